@@ -11,4 +11,6 @@ if(RONDO_SANITIZE)
   add_compile_options(-fno-sanitize=vptr)
   # g++ warns of every fence under ThreadSanitizer, which ignores them. tests/model checks them instead.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  # Instrumented and optimised, Boost's code sets this one off falsely.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()

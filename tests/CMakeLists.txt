@@ -14,6 +14,7 @@ function(rondo_add_tests name)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS ${name})
 endfunction()
 set(RONDO_TEST_OPTIMISATION -O1 CACHE STRING "How far a release build optimises the tests")
+string(COMPARE NOTEQUAL "${RONDO_SANITIZE}" "" sanitized)
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(folder IN LISTS folders)

@@ -15,7 +15,11 @@ struct Stream : detail::Counted {
   [[nodiscard]] std::size_t unread() const noexcept { return taken.size() - given; }
 
   std::string give(std::size_t count) {
-    if (count < unread()) return taken.substr(std::exchange(given, given + count), count);
+    if (count < unread()) {
+      std::string piece = taken.substr(given, count);
+      given += count;
+      return piece;
+    }
     taken.erase(0, std::exchange(given, 0));
     return std::exchange(taken, {});
   }
@@ -26,6 +30,7 @@ struct Stream : detail::Counted {
   // Taken from the file and not yet given to the user, from `given` on. A cancelled read leaves its bytes here.
   std::string taken;
   std::size_t given = 0;
+  bool has_lost_bytes = false;  // they left the file, and there was no memory for them
 };
 
 namespace {
@@ -50,8 +55,15 @@ class PieceRead final : OnStream, public RequestFor<std::string> {
 
  private:
   std::optional<Obstacle> work() override {
-    const auto obstacle = open_descriptor(*this).read(*this, stream_->taken, stream_->given + count_);
-    return stream_->unread() == 0 ? obstacle : std::nullopt;
+    if (stream_->has_lost_bytes) fail(std::make_error_code(std::errc::not_enough_memory), "an earlier read lost bytes");
+    const Descriptor& file = open_descriptor(*this);
+    try {
+      const auto obstacle = file.read(*this, stream_->taken, stream_->given + count_);
+      return stream_->unread() == 0 ? obstacle : std::nullopt;
+    } catch (const std::bad_alloc&) {
+      stream_->has_lost_bytes = true;
+      throw;
+    }
   }
 
   std::string take() override { return stream_->give(count_); }
@@ -129,9 +141,12 @@ class OpenFile final : public detail::Resource {
     const detail::Ref<Stream> stream = std::move(file->stream_);
     // Closing may have to flush what was written, which is no work for the loop's thread.
     if (file->writable_ && (!stream->queue.empty() || stream->descriptor.is_open())) {
-      const auto close = detail::make_ref<Close>(*stream, Call{"File::close", file->path_, {}, file->site()});
-      close->report_to([](const Result<void>&) {});
-      close->submit(&stream->queue);
+      try {
+        const auto close = detail::make_ref<Close>(*stream, Call{"File::close", file->path_, {}, file->site()});
+        close->report_to([](const Result<void>&) {});
+        close->submit(&stream->queue);
+      } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the stream closes it here instead
+      }
     }
     file->finish();
   }
@@ -214,7 +229,8 @@ Promise<File> open(const std::filesystem::path& path, std::string_view mode, con
   const auto request = detail::make_ref<impl::Opening>(impl::Call{"fs::open", path, token, site}, flags.value_or(0));
   if (flags) return impl::launch(request);
   Promise<File> promise = request->promise();
-  request->refuse(std::string("'").append(mode) + "' is no mode; use r, w or a, followed by any of +, x and s");
+  request->refuse(
+      [&] { return std::string("'").append(mode) + "' is no mode; use r, w or a, followed by any of +, x and s"; });
   return promise;
 }
 

@@ -22,15 +22,20 @@ void Request::submit(Queue* queue) {
   if (has_nul(call_.path) || (call_.destination && has_nul(*call_.destination))) {
     return refuse("a path cannot hold a NUL byte");
   }
-  stop_watcher_.watch(call_.token, [this] { on_stop(); });
+  try {
+    stop_watcher_.watch(call_.token, [this] { on_stop(); });
+  } catch (const std::bad_alloc&) {
+    return fail_in_pending_phase(std::current_exception());
+  }
   queue_ = queue;
   if (queue != nullptr) queue->push_back(*this);
   // One that waits its turn leaves it to the one ahead to hold the loop.
   queue == nullptr || &queue->front() == this ? depart() : set_busy(false);
 }
 
-void Request::refuse(const std::string& mistake) {
-  fail_in_pending_phase(detail::make_failure(std::errc::invalid_argument, subject() + " (" + mistake + ")"));
+void Request::refuse(detail::Wording mistake) noexcept {
+  fail_in_pending_phase(
+      detail::make_failure(std::errc::invalid_argument, [&] { return subject() + " (" + mistake.text() + ")"; }));
 }
 
 void Request::fail(std::error_code code, const std::string& advice) const {
@@ -59,7 +64,7 @@ void Request::work_and_catch() noexcept {
   try {
     if (!is_cancelled()) obstacle_ = work();
   } catch (const std::bad_alloc&) {
-    failure_ = detail::make_failure(std::errc::not_enough_memory, subject());
+    failure_ = detail::make_failure(std::errc::not_enough_memory, [this] { return subject(); });
   } catch (...) {
     failure_ = std::current_exception();
   }
@@ -69,22 +74,32 @@ void Request::come_back() noexcept {
   away_ = false;
   if (!is_open()) return;
   if (is_cancelled()) {
-    failure_ = detail::cancellation_of(subject());
+    failure_ = cancellation();
   } else if (obstacle_) {
-    readiness_ = detail::make_ref<Readiness>();
-    const int status = readiness_->watch(*obstacle_, [this] { depart(); }, call_.site);
+    const int status = await(*obstacle_);
     if (status == 0) {
       set_busy(false);
       detail::interrupt_poll();  // virtual time may move again
       return;
     }
-    failure_ = detail::make_uv_failure(status, subject());
+    failure_ = detail::make_uv_failure(status, [this] { return subject(); });
   }
   detail::dispatch_io(call_.site, end(std::move(failure_)));
 }
 
+int Request::await(Obstacle obstacle) noexcept try {
+  readiness_ = detail::make_ref<Readiness>();
+  return readiness_->watch(obstacle, [this] { depart(); }, call_.site);
+} catch (const std::bad_alloc&) {
+  return UV_ENOMEM;
+}
+
+std::exception_ptr Request::cancellation() const noexcept {
+  return detail::cancellation_of([this] { return subject(); });
+}
+
 void Request::on_stop() {
-  if (!away_) return fail_in_pending_phase(detail::cancellation_of(subject()));
+  if (!away_) return fail_in_pending_phase(cancellation());
   // This brings it back early if no thread has taken it yet.
   uv_cancel(reinterpret_cast<uv_req_t*>(&trip_));
   detail::note_io();

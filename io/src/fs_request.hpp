@@ -42,7 +42,7 @@ class Request : public detail::Resource, public detail::Link<Request> {
   // `queue` outlives the request.
   void submit(Queue* queue = nullptr);
   // In place of submit(), for a mistake that is known at the call.
-  void refuse(const std::string& mistake);
+  void refuse(detail::Wording mistake) noexcept;
 
   // For long work to ask between pieces.
   [[nodiscard]] bool is_cancelled() const noexcept { return call_.token.stop_requested(); }
@@ -68,6 +68,9 @@ class Request : public detail::Resource, public detail::Link<Request> {
   void depart();
   void work_and_catch() noexcept;
   void come_back() noexcept;
+  // Gives libuv's status.
+  [[nodiscard]] int await(Obstacle obstacle) noexcept;
+  [[nodiscard]] std::exception_ptr cancellation() const noexcept;
   void on_stop();
   void fail_in_pending_phase(std::exception_ptr failure);
   detail::Task end(std::exception_ptr failure);
@@ -107,7 +110,11 @@ class RequestFor : public Request {
 
  private:
   detail::Task conclude(std::exception_ptr failure) final {
-    result_ = failure ? Result<T>::failure(std::move(failure)) : Result<T>::success(take());
+    try {
+      result_ = failure ? Result<T>::failure(std::move(failure)) : Result<T>::success(take());
+    } catch (const std::bad_alloc&) {
+      result_ = Result<T>::failure(std::current_exception());
+    }
     return [self = detail::Ref(*this)] { std::exchange(self->callback_, {})(*std::move(self->result_)); };
   }
 

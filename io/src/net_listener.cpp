@@ -33,7 +33,14 @@ void Listener::on_ready(int /*events*/) noexcept {
   constexpr int most_per_turn = 64;
   bool more = true;
   for (int count = 0; count < most_per_turn && std::exchange(more, false) && fd(); ++count) {
-    dispatch_io(site(), [&] { more = accept_one(); });
+    dispatch_io(site(), [&] {
+      try {
+        more = accept_one();
+      } catch (...) {
+        more = true;
+        report(std::current_exception());
+      }
+    });
   }
 }
 
@@ -51,19 +58,15 @@ bool Listener::accept_one() {
     }
     return false;
   }
-  try {
-    on_connection(std::move(accepted), remote.address());
-  } catch (...) {
-    report(std::current_exception());
-  }
+  on_connection(std::move(accepted), remote.address());
   return true;
 }
 
 // The socket stays readable, so watching it would spin. Clients wait in the backlog meanwhile.
 void Listener::pause_after(int error) {
   constexpr auto pause = std::chrono::milliseconds(20);
-  watch(0);
   timer_ = set_timeout([this] { watch(UV_READABLE); }, pause, site()).unref();
+  watch(0);
   if (std::exchange(shortage_reported_, true)) return;
   const char* advice = error == EMFILE ? " is paused until a descriptor is free (see ulimit -n)" : " is paused";
   report(errno_failure(error, "accept on " + to_string(address()) + advice));
@@ -75,7 +78,7 @@ void Listener::stop_listening() noexcept {
   std::exchange(timer_, {}).cancel();
 }
 
-void Listener::wind_down(std::chrono::nanoseconds grace) {
+void Listener::wind_down(std::chrono::nanoseconds grace) noexcept {
   const bool was_listening = static_cast<bool>(fd());
   stop_listening();
   if (connections_.empty()) {
@@ -84,7 +87,15 @@ void Listener::wind_down(std::chrono::nanoseconds grace) {
   }
   // Not from here: the caller may be one of these connections' handlers.
   defer_to_pending_phase([self = Ref(*this)] { self->tell_connections(&Accepted::finish_soon); }, site());
-  timer_ = set_timeout([this] { tell_connections(&Accepted::cut); }, grace, site());
+  try {
+    timer_ = set_timeout([this] { tell_connections(&Accepted::cut); }, grace, site());
+  } catch (const std::bad_alloc&) {
+    const auto cut_at_once = [self = Ref(*this), failure = std::current_exception()] {
+      self->tell_connections(&Accepted::cut);
+      self->report(failure);
+    };
+    defer_to_pending_phase(cut_at_once, site());
+  }
 }
 
 // The action may close any connection. `connections_` must not look empty meanwhile, so each goes round to the back.

@@ -53,7 +53,7 @@ class Listener : public ServerCore, PolledSocket {
   void pause_after(int error);
   void stop_listening() noexcept;
 
-  void wind_down(std::chrono::nanoseconds grace) override;
+  void wind_down(std::chrono::nanoseconds grace) noexcept override;
   void tell_connections(void (Accepted::*action)());
   void on_connection_gone() noexcept;
   void on_loop_end() noexcept override {}

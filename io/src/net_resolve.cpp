@@ -38,10 +38,11 @@ int start_lookup(uv_getaddrinfo_t& request, uv_getaddrinfo_cb callback, const st
                         &hints);
 }
 
-std::vector<Endpoint> take_endpoints(addrinfo* found) {
-  const std::unique_ptr<addrinfo, decltype(&uv_freeaddrinfo)> owned(found, &uv_freeaddrinfo);
+using Answer = std::unique_ptr<addrinfo, decltype(&uv_freeaddrinfo)>;
+
+std::vector<Endpoint> endpoints_in(const Answer& answer) {
   std::vector<Endpoint> endpoints;
-  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
+  for (const addrinfo* entry = answer.get(); entry != nullptr; entry = entry->ai_next) {
     Endpoint& endpoint = endpoints.emplace_back();
     endpoint.size = entry->ai_addrlen;
     std::memcpy(&endpoint.storage, entry->ai_addr, entry->ai_addrlen);
@@ -74,12 +75,16 @@ class NameLookup final : public Resource {
  private:
   static void on_done(uv_getaddrinfo_t* request, int status, addrinfo* found) {
     const auto self = Ref<NameLookup>::adopt(static_cast<NameLookup*>(request->data));
-    std::vector<Endpoint> endpoints = take_endpoints(found);
+    const Answer answer(found, &uv_freeaddrinfo);
     if (!self->is_open()) return;
     self->finish();
     dispatch_io(self->site(), [&] {
       if (status < 0) return self->resolver_.reject(make_uv_failure(status, self->what_));
-      self->resolver_.resolve(std::move(endpoints));
+      try {
+        self->resolver_.resolve(endpoints_in(answer));
+      } catch (const std::bad_alloc&) {
+        self->resolver_.reject(std::current_exception());
+      }
     });
   }
 
@@ -117,7 +122,7 @@ std::vector<Endpoint> find_endpoints_blocking(const std::string& host, std::uint
   uv_getaddrinfo_t request{};
   const int status = start_lookup(request, nullptr, host, port);
   if (status < 0) std::rethrow_exception(make_uv_failure(status, what));
-  return take_endpoints(request.addrinfo);
+  return endpoints_in({request.addrinfo, &uv_freeaddrinfo});
 }
 
 }  // namespace detail

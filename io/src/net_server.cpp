@@ -2,7 +2,6 @@
 #include <rondo/runtime/platform.hpp>
 #include <rondo/runtime/wait.hpp>
 
-#include "net_handle.hpp"
 #include "net_server_core.hpp"
 
 namespace rondo {
@@ -11,8 +10,8 @@ namespace detail {
 void ServerCore::report(const std::exception_ptr& failure) noexcept {
   try {
     if (error_listeners.emit(failure)) return;
-    std::fprintf(stderr, "rondo: %s on %s: %s\n", std::string(kind()).c_str(), to_string(address_).c_str(),
-                 describe(failure).c_str());
+    std::fprintf(stderr, "rondo: %.*s on %s: %s\n", static_cast<int>(kind().size()), kind().data(),
+                 address_text_.c_str(), text_of(failure));
   } catch (...) {
     current_loop->report_uncaught(std::current_exception());
   }

@@ -10,6 +10,7 @@
 #include <rondo/net/server.hpp>
 #include <rondo/runtime/resource.hpp>
 #include <stop_token>
+#include <string>
 
 namespace rondo::detail {
 
@@ -34,8 +35,8 @@ class ServerCore : public Resource {
   [[nodiscard]] time_point deadline() const noexcept { return deadline_; }
   [[nodiscard]] bool is_closing() const noexcept { return deadline_ != time_point::max(); }
 
-  // Called again whenever the grace gets shorter.
-  virtual void wind_down(std::chrono::nanoseconds grace) = 0;
+  // Called again whenever the grace gets shorter. Without the memory to wait, it reports that and gives no grace.
+  virtual void wind_down(std::chrono::nanoseconds grace) noexcept = 0;
   // The last connection has gone.
   void conclude();
 
@@ -43,6 +44,7 @@ class ServerCore : public Resource {
 
  private:
   net::Address address_;
+  std::string address_text_ = to_string(address_);  // so that a report needs no memory
   time_point deadline_ = time_point::max();
   Emitter<> close_waiters_;
 };

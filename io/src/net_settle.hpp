@@ -5,7 +5,6 @@
 #include <exception>
 #include <rondo/promise.hpp>
 #include <rondo/runtime/platform.hpp>
-#include <string>
 #include <utility>
 
 namespace rondo::detail {
@@ -13,8 +12,8 @@ namespace rondo::detail {
 // A writer that ignores its promises loses the connection once this much waits behind a full send buffer.
 inline constexpr std::size_t most_unsent_bytes = std::size_t{256} << 20U;
 
-inline std::exception_ptr errno_failure(int number, const std::string& what) {
-  return make_failure(static_cast<std::errc>(number), what);
+inline std::exception_ptr errno_failure(int number, Wording what) noexcept {
+  return make_failure(static_cast<std::errc>(number), std::move(what));
 }
 
 template <class T>

@@ -1,5 +1,4 @@
 // The Socket handle.
-#include "net_handle.hpp"
 #include "net_socket_core.hpp"
 
 namespace rondo::net {

@@ -30,8 +30,8 @@ net::DetachedSocket SocketCore::leave_loop() {
                 name("detach") + ": a read or write is still waiting; await or cancel it first");
   }
   net::DetachedSocket detached;
-  detached.fd_ = detach();
   detached.remote_ = remote_;
+  detached.fd_ = detach();
   detached.unread_ = std::move(inbox_);
   detached.has_ended_ = output_ended_;
   close();
@@ -68,7 +68,7 @@ bool SocketCore::is_abandoned() {
 
 void SocketCore::close_with(std::error_code reason) {
   if (!is_open()) return;
-  const Ref keep(*this);
+  const Ref self(*this);
   close_reason_ = reason;
   if (!is_broken() && !(input_ended_ && output_ended_)) {
     inbox_.clear();
@@ -112,11 +112,15 @@ std::string SocketCore::name(std::string_view operation) const {
   return std::string(operation) + " on the connection with " + peer;
 }
 
-std::exception_ptr SocketCore::refusal(std::string_view operation) const {
+std::exception_ptr SocketCore::refusal(std::string_view operation) const noexcept {
   const char* cause = close_reason_ == errc::cancelled    ? ", whose server closed"
                       : close_reason_ == errc::queue_full ? ", closed because writes piled up without being awaited"
                                                           : "";
-  return make_failure(close_reason_, name(operation) + cause);
+  return make_failure(close_reason_, [&] { return name(operation) + cause; });
+}
+
+std::exception_ptr SocketCore::cancellation(std::string_view operation) const noexcept {
+  return cancellation_of([&] { return name(operation); });
 }
 
 }  // namespace rondo::detail

@@ -4,6 +4,7 @@
 //    only while `inbox_` is empty, and bytes leave `inbox_` only to resolve a read.
 //  - A write goes straight to the kernel unless others wait. Its promise resolves when the kernel has its last byte.
 //  - It keeps the loop alive while it is reading or writing.
+//  - If there is no memory for bytes that are on their way in or out, it closes, so that neither stream has a gap.
 //  - Every entry point ends with settle(), which closes it or brings the watch up to date.
 #pragma once
 
@@ -63,8 +64,10 @@ class SocketCore final : public Resource, public Accepted, PolledSocket {
 
   // net_socket_io.cpp
   void on_ready(int events) noexcept override;
-  void take_input();
+  void take_input() noexcept;
+  [[nodiscard]] bool keep(std::string_view bytes) noexcept;
   void deliver_input();
+  Promise<void> start_write(std::string bytes, const std::stop_token& token);
   Promise<void> enqueue(std::unique_ptr<Write> write, const std::stop_token& token);
   void cancel(Write& write);
   void flush();
@@ -83,7 +86,8 @@ class SocketCore final : public Resource, public Accepted, PolledSocket {
     return close_reason_ != errc::closed && close_reason_ != errc::cancelled;
   }
   [[nodiscard]] std::string name(std::string_view operation) const;
-  [[nodiscard]] std::exception_ptr refusal(std::string_view operation) const;
+  [[nodiscard]] std::exception_ptr refusal(std::string_view operation) const noexcept;
+  [[nodiscard]] std::exception_ptr cancellation(std::string_view operation) const noexcept;
   [[nodiscard]] std::exception_ptr breakage() const { return is_broken() ? refusal("I/O") : nullptr; }
 
   net::Address remote_;

@@ -10,6 +10,8 @@
 
 namespace rondo::detail {
 
+static std::error_code out_of_memory() noexcept { return std::make_error_code(std::errc::not_enough_memory); }
+
 void SocketCore::on_ready(int events) noexcept {
   dispatch_io(site(), [&] {
     if ((events & UV_READABLE) != 0) take_input();
@@ -19,31 +21,39 @@ void SocketCore::on_ready(int events) noexcept {
 }
 
 Promise<std::string> SocketCore::read(const std::stop_token& token) {
-  if (token.stop_requested()) return rejected<std::string>(cancellation_of(name("read")));
+  if (token.stop_requested()) return rejected<std::string>(cancellation("read"));
   if (!inbox_.empty() || input_ended_) {
-    Promise<std::string> ready = resolved(std::exchange(inbox_, {}));
+    Promise<std::string> ready =
+        settled_promise<std::string>("read", [this](auto& state) { state.fulfil(std::exchange(inbox_, {})); });
     settle();
     return ready;
   }
   if (!is_open()) return rejected_in_pending_phase<std::string>(refusal("read"));
 
   auto [promise, resolver] = make_promise<std::string>();
-  Read& read = *new Read;
-  read.resolver = std::move(resolver);
-  reads_.push_back(read);
-  read.watcher.watch(token, [this, &read] {
-    std::unique_ptr<Read>(&read)->resolver.reject(cancellation_of(name("read")));
+  auto owned = std::make_unique<Read>();
+  owned->resolver = std::move(resolver);
+  owned->watcher.watch(token, [this, &read = *owned] {
+    std::unique_ptr<Read>(&read)->resolver.reject(cancellation("read"));
     settle();
   });
+  reads_.push_back(*owned.release());
   return std::move(promise);
 }
 
-void SocketCore::take_input() {
+void SocketCore::take_input() noexcept {
   const Received received = receive();
   if (received.error != 0) return fail(received.error);
-  inbox_.append(received.bytes);
+  if (!keep(received.bytes)) return close_with(out_of_memory());
   input_ended_ = received.ended;
   deliver_input();
+}
+
+bool SocketCore::keep(std::string_view bytes) noexcept try {
+  inbox_.append(bytes);
+  return true;
+} catch (const std::bad_alloc&) {
+  return false;
 }
 
 void SocketCore::deliver_input() {
@@ -53,11 +63,19 @@ void SocketCore::deliver_input() {
 }
 
 Promise<void> SocketCore::write(std::string bytes, const std::stop_token& token) {
-  if (token.stop_requested()) return rejected(cancellation_of(name("write")));
+  if (token.stop_requested()) return rejected(cancellation("write"));
   if (end_called_) return rejected_in_pending_phase<void>(make_failure(errc::closed, name("write after end()")));
   if (unsent_ > most_unsent_bytes) close_with(errc::queue_full);
   if (!is_open()) return marked_handled(rejected_in_pending_phase<void>(refusal("write")));
+  try {
+    return start_write(std::move(bytes), token);
+  } catch (const std::bad_alloc&) {
+    close_with(out_of_memory());
+    throw;
+  }
+}
 
+Promise<void> SocketCore::start_write(std::string bytes, const std::stop_token& token) {
   Sent sent;
   if (writes_.empty() && !failing_) {
     const iovec whole = piece(bytes);
@@ -75,10 +93,9 @@ Promise<void> SocketCore::write(std::string bytes, const std::stop_token& token)
 }
 
 Promise<void> SocketCore::end(const std::stop_token& token) {
-  if (token.stop_requested()) return rejected(cancellation_of(name("end")));
+  if (token.stop_requested()) return rejected(cancellation("end"));
   if (output_ended_) return resolved();
   if (!is_open()) return marked_handled(rejected_in_pending_phase<void>(refusal("end")));
-  end_called_ = true;
   auto write = std::make_unique<Write>();
   write->ends_stream = true;
   return enqueue(std::move(write), token);
@@ -86,18 +103,19 @@ Promise<void> SocketCore::end(const std::stop_token& token) {
 
 Promise<void> SocketCore::enqueue(std::unique_ptr<Write> owned, const std::stop_token& token) {
   auto [promise, resolver] = make_promise();
-  Write& write = *owned.release();
+  Write& write = *owned;
   write.resolver = std::move(resolver);
-  writes_.push_back(write);
-  unsent_ += write.bytes.size() - write.sent;
   write.watcher.watch(token, [this, &write] { cancel(write); });
+  writes_.push_back(*owned.release());
+  unsent_ += write.bytes.size() - write.sent;
+  end_called_ |= write.ends_stream;
   if (!failing_) complete_writes(0);
   settle();
   return marked_handled(std::move(promise));
 }
 
 void SocketCore::cancel(Write& write) {
-  write.resolver.reject(cancellation_of(name(write.ends_stream ? "end" : "write")));
+  write.resolver.reject(cancellation(write.ends_stream ? "end" : "write"));
   if (write.sent != 0 || write.ends_stream) {
     write.cancelled = true;
   } else {
@@ -143,7 +161,7 @@ void SocketCore::fail_in_pending_phase(int error) {
 // What the peer sent before the connection broke can still be read.
 void SocketCore::fail(int error) {
   if (!is_open()) return;
-  for (Received rest = receive(); !rest.bytes.empty(); rest = receive()) inbox_.append(rest.bytes);
+  for (Received rest = receive(); !rest.bytes.empty() && keep(rest.bytes);) rest = receive();
   deliver_input();
   close_with(std::make_error_code(static_cast<std::errc>(error)));
 }

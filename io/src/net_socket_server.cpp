@@ -16,13 +16,14 @@ class SocketServer final : public Listener {
   void on_connection(SocketFd fd, net::Address remote) override {
     const Ref<SocketCore> socket = SocketCore::start(std::move(fd), std::move(remote), site());
     track(*socket);
-    try {
+    const auto start = [&] {
       Promise<void> running = handler_(net::Socket(*socket));
-      if (!running.valid()) return;
-      react(PromiseAccess::unwrap(std::move(running), "a connection handler"),
-            [self = Ref(*this), socket](State<void>& outcome) {
-              if (outcome.is_rejected()) self->on_handler_failure(*socket, outcome.error());
-            });
+      return running.valid() ? PromiseAccess::unwrap(std::move(running), "a connection handler") : Consumer<void>();
+    };
+    try {
+      start_and_react<void>(start, [self = Ref(*this), socket](State<void>& outcome) {
+        if (outcome.is_rejected()) self->on_handler_failure(*socket, outcome.error());
+      });
     } catch (...) {
       on_handler_failure(*socket, std::current_exception());
     }

@@ -80,9 +80,10 @@ class SignalWatch final : public Resource {
   bool take_missed() noexcept { return std::exchange(missed_, false); }
 
   Waits::iterator add(Task resolve) {
+    const auto wait = waits_.insert(waits_.end(), std::move(resolve));
     set_busy(true);
     cancelled_last_ = false;
-    return waits_.insert(waits_.end(), std::move(resolve));
+    return wait;
   }
 
   void cancel(Waits::iterator wait) {

@@ -13,8 +13,10 @@ class LoopRecord::Probe final : public Notice {
   void on_notice() override { own_record->answer_probe(); }
 };
 
-LoopRecord::LoopRecord(LoopView& loop) noexcept
-    : view(loop), stall_limit(std::max(loop.settings().stall_limit.value_or(Duration()), Duration())) {}
+LoopRecord::LoopRecord(LoopView& loop)
+    : view(loop),
+      stall_limit(std::max(loop.settings().stall_limit.value_or(Duration()), Duration())),
+      probe_(make_ref<Probe>(loop.shared())) {}
 
 LoopRecord::~LoopRecord() = default;
 
@@ -57,22 +59,17 @@ void LoopRecord::end_idleness() noexcept {
   set_idleness({.total = idleness(now).total, .goes_on = false}, now);
 }
 
-void LoopRecord::send_probe() {
-  if (!probe_) probe_ = make_ref<Probe>(view.shared());
+void LoopRecord::sample_delay(Duration now) noexcept {
+  if (is_asleep() || idleness(now).goes_on || probed_at_.load() != Duration()) return;
+  probed_at_.store(now);
   probe_->wake();
 }
 
-void LoopRecord::sample_delay(Duration now) {
-  if (is_asleep() || idleness(now).goes_on || probed_at_.load() != Duration()) return;
-  probed_at_.store(now);
-  send_probe();
-}
-
-void LoopRecord::ask_for_stock(Duration now) {
+void LoopRecord::ask_for_stock(Duration now) noexcept {
   constexpr Duration fresh_for = std::chrono::milliseconds(100);  // measuring walks the heap's pages
   if (now - stock_taken_at_.load() < fresh_for) return;
   owes_stock_.store(true);
-  send_probe();
+  probe_->wake();
 }
 
 void LoopRecord::answer_probe() noexcept {

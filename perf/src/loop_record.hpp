@@ -22,7 +22,7 @@ class LoopRecord : public Link<LoopRecord> {
   using Duration = std::chrono::nanoseconds;
   static constexpr Duration delay_sampling = std::chrono::milliseconds(10);
 
-  explicit LoopRecord(LoopView& loop) noexcept;
+  explicit LoopRecord(LoopView& loop);
   ~LoopRecord();
 
   // The calling thread's. Throws no_loop, which names `operation`.
@@ -47,9 +47,9 @@ class LoopRecord : public Link<LoopRecord> {
   // With the registry's mutex.
 
   void start_timing() noexcept { timed_since_.store(steady_time()); }
-  void sample_delay(Duration now);
+  void sample_delay(Duration now) noexcept;
   // Has the loop take stock in its next poll phase, unless it has just done so.
-  void ask_for_stock(Duration now);
+  void ask_for_stock(Duration now) noexcept;
   [[nodiscard]] perf::LoopMetrics read() const;
 
   LoopView& view;
@@ -68,7 +68,6 @@ class LoopRecord : public Link<LoopRecord> {
     bool goes_on;
   };
 
-  void send_probe();
   void answer_probe() noexcept;
   [[nodiscard]] Idleness idleness(Duration now) const noexcept;
   void set_idleness(Idleness idleness, Duration now) noexcept;
@@ -86,7 +85,7 @@ class LoopRecord : public Link<LoopRecord> {
   Atomic<std::size_t> heap_bytes_{0};
   Atomic<std::size_t> unread_messages_{0};
 
-  Ref<Notice> probe_;  // made by the first thread that needs it
+  const Ref<Notice> probe_;
 };
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local LoopRecord* own_record = nullptr;

@@ -23,7 +23,7 @@ class PerfObserver final : public Observer {
  public:
   explicit PerfObserver(Tracer* tracer) noexcept : tracer_(tracer) {}
 
-  void on_loop_start(LoopView& loop) noexcept override {
+  void on_loop_start(LoopView& loop) override {
     own_record = std::make_unique<LoopRecord>(loop).release();
     if (tracer_ != nullptr) tracer_->start_loop(loop);
     const std::lock_guard lock(registry().mutex);
@@ -50,7 +50,7 @@ class PerfObserver final : public Observer {
     if (tracer_ != nullptr) tracer_->end();
   }
 
-  void on_pool_start(PoolView& pool) noexcept override {
+  void on_pool_start(PoolView& pool) override {
     const std::lock_guard lock(registry().mutex);
     registry().pools.push_back(*std::make_unique<PoolRecord>(pool).release());
   }

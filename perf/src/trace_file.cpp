@@ -50,7 +50,7 @@ void write_at_end() noexcept {
   try {
     perf::write_trace();
   } catch (...) {
-    std::fprintf(stderr, "rondo: %s\n", describe(std::current_exception()).c_str());
+    std::fprintf(stderr, "rondo: %s\n", text_of(std::current_exception()));
   }
 }
 

@@ -66,20 +66,24 @@ constinit thread_local Tracer::Cursor Tracer::cursor;
 Tracer::Tracer(std::uint64_t limit, bool with_queues)
     : limit_(limit), with_queues_(with_queues), started_(steady_time()) {}
 
-// Null once the trace is full, so that tracks are bounded too.
-Tracer::Track* Tracer::add_track(std::string name) {
+// Null once the trace is full, so that tracks are bounded too, or if there is no memory.
+Tracer::Track* Tracer::add_track(Wording name) noexcept try {
   if (is_full()) return nullptr;
+  std::string text = name.text();
   const std::lock_guard lock(registry().mutex);
   Track& track = tracks_.emplace_back();
-  track.name = std::move(name);
+  track.name = std::move(text);
   track.number = static_cast<std::uint32_t>(tracks_.size() - 1);
   return &track;
+} catch (const std::bad_alloc&) {
+  return nullptr;
 }
 
-TraceEvent* Tracer::record(EventKind kind, MessageId message, std::chrono::nanoseconds began) {
+TraceEvent* Tracer::record(EventKind kind, MessageId message, std::chrono::nanoseconds began) noexcept try {
   TraceEvent event;
   event.order = next_order_.fetch_add(1);
   if (event.order >= limit_) return nullptr;
+  if (cursor.track == nullptr) throw std::bad_alloc();
   event.kind = kind;
   event.message = message;
   event.track = cursor.track->number;
@@ -95,6 +99,9 @@ TraceEvent* Tracer::record(EventKind kind, MessageId message, std::chrono::nanos
   if (kind > EventKind::sleep) event.end = event.begin;
   const std::lock_guard lock(cursor.track->mutex);
   return &cursor.track->events.emplace_back(std::move(event));
+} catch (const std::bad_alloc&) {
+  without_memory_.fetch_add(1);
+  return nullptr;
 }
 
 void Tracer::close(TraceEvent*& event) {
@@ -130,7 +137,7 @@ void Tracer::begin(EventKind kind) {
 void Tracer::end() { close(cursor.span); }
 
 void Tracer::mark(EventKind kind, MessageId message) {
-  if (cursor.track == nullptr) cursor.track = add_track("thread " + std::to_string(gettid()));
+  if (cursor.track == nullptr) cursor.track = add_track([] { return "thread " + std::to_string(gettid()); });
   record(kind, message);
 }
 
@@ -139,6 +146,7 @@ Trace Tracer::collect() {
   const std::uint64_t issued = next_order_.load();
   trace.dropped = issued - std::min(issued, limit_);
   trace.events.reserve(issued - trace.dropped);
+  trace.dropped += without_memory_.load();
   {
     const std::lock_guard lock(registry().mutex);
     for (Track& track : tracks_) {

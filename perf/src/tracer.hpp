@@ -3,11 +3,13 @@
 //  - Each loop, and each other thread that sends a message, writes to a track of its own. The track's mutex is there
 //    for collect(), which may come while loops are running.
 //  - One counter orders the events of all tracks and bounds them. The first `limit` are kept, and the rest counted.
+//    So is an event for which there is no memory.
 //  - A phase is recorded only once something happens in it, or a loop's empty phases would fill the trace.
 #pragma once
 
 #include <deque>
 #include <mutex>
+#include <rondo/error.hpp>
 
 #include "trace.hpp"
 
@@ -46,8 +48,8 @@ class Tracer {
   };
 
   [[nodiscard]] bool is_full() const noexcept { return next_order_.load() >= limit_; }
-  Track* add_track(std::string name);
-  TraceEvent* record(TraceEvent::Kind kind, MessageId message = {}, std::chrono::nanoseconds began = {});
+  Track* add_track(Wording name) noexcept;
+  TraceEvent* record(TraceEvent::Kind kind, MessageId message = {}, std::chrono::nanoseconds began = {}) noexcept;
   static void close(TraceEvent*& event);
 
   static thread_local Cursor cursor;
@@ -56,6 +58,7 @@ class Tracer {
   const bool with_queues_;
   const std::chrono::nanoseconds started_;
   Atomic<std::uint64_t> next_order_{0};
+  Atomic<std::uint64_t> without_memory_{0};
   std::deque<Track> tracks_;  // with the registry's mutex
 };
 

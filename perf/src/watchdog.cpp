@@ -14,6 +14,7 @@ namespace {
 constexpr std::chrono::nanoseconds shortest_period = std::chrono::milliseconds(1);
 constexpr std::chrono::nanoseconds longest_period = std::chrono::seconds(1);
 constexpr int looks_per_limit = 5;
+constexpr const char* stall_without_memory = "rondo: a loop is blocked, and there is no memory to say more\n";
 
 constinit thread_local bool is_watchdog_thread = false;
 
@@ -25,13 +26,17 @@ constexpr bool has_thread_sanitizer = __has_feature(thread_sanitizer);
 constexpr bool has_thread_sanitizer = false;
 #endif
 
-void deliver(const perf::StallReports& reports, const perf::Stall& stall) {
+void deliver(const perf::StallReports& reports, const perf::Stall& stall) noexcept {
   try {
     if (reports.handler) return reports.handler(stall);
   } catch (...) {
-    std::fprintf(stderr, "rondo: the stall handler failed: %s\n", describe(std::current_exception()).c_str());
+    std::fprintf(stderr, "rondo: the stall handler failed: %s\n", text_of(std::current_exception()));
   }
-  std::fprintf(stderr, "rondo: %s\n", perf::to_string(stall).c_str());
+  try {
+    std::fprintf(stderr, "rondo: %s\n", perf::to_string(stall).c_str());
+  } catch (const std::bad_alloc&) {
+    std::fputs(stall_without_memory, stderr);
+  }
 }
 
 void halt_at_exit() {
@@ -78,7 +83,7 @@ void Watchdog::start() noexcept {
   try {
     thread_ = start_thread("rondo watchdog", [this] { run(); });
     if (!std::exchange(has_started_, true)) std::atexit(halt_at_exit);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     if (!std::exchange(has_complained_, true)) std::fprintf(stderr, "rondo: stalls go unreported: %s\n", error.what());
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
@@ -113,7 +118,12 @@ void Watchdog::run() {
     const Duration now = steady_time();
     const Duration elapsed = now - std::exchange(before, now);
     // A look that is this late was suspended, and most likely the loops were too.
-    report(lock, look(now, elapsed > 2 * period_ ? period_ : elapsed));
+    const Duration watched = elapsed > 2 * period_ ? period_ : elapsed;
+    try {
+      report(lock, look(now, watched));
+    } catch (const std::bad_alloc&) {
+      std::fputs(stall_without_memory, stderr);
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <rondo/queues/mailbox.hpp>
+#include <rondo/queues/spare_places.hpp>
 #include <unordered_map>
 
 namespace rondo::detail {
@@ -13,8 +14,14 @@ struct QueueTraits : moodycamel::ConcurrentQueueDefaultTraits {
 };
 
 struct Mailbox::Queue {
+  std::size_t take(std::span<Task> batch) noexcept {
+    const std::span rest = batch.subspan(spares.take(batch));
+    return batch.size() - rest.size() + (rest.empty() ? 0 : tasks.try_dequeue_bulk(reader, rest.begin(), rest.size()));
+  }
+
   moodycamel::ConcurrentQueue<Task, QueueTraits> tasks{0};
   moodycamel::ConsumerToken reader{tasks};
+  SparePlaces spares;
 };
 
 // One thread's tokens, one for each mailbox that it has posted to. A token keeps that thread's tasks in order, and
@@ -23,8 +30,8 @@ class Mailbox::Senders {
  public:
   ~Senders() { thread_is_ending = true; }
 
-  // The caller is inside the mailbox's gate.
-  static bool enqueue(Mailbox& mailbox, Task&& task) {
+  // The caller is inside the mailbox's gate. False, with the task untouched, if there is no memory.
+  static bool enqueue(Mailbox& mailbox, Task& task) noexcept try {
     auto& tasks = mailbox.queue_->tasks;
     if (thread_is_ending) {
       const moodycamel::ProducerToken token(tasks);
@@ -32,6 +39,8 @@ class Mailbox::Senders {
     }
     static thread_local Senders senders;
     return tasks.enqueue(senders.token_for(mailbox), std::move(task));
+  } catch (const std::bad_alloc&) {
+    return false;
   }
 
  private:
@@ -74,15 +83,21 @@ Mailbox::Mailbox() : queue_(std::make_unique<Queue>()) {}
 Mailbox::~Mailbox() = default;
 
 bool Mailbox::post(Task&& task) {
-  if (!gate_.enter()) return false;
-  try {
-    if (!Senders::enqueue(*this, std::move(task))) throw std::bad_alloc();
-  } catch (...) {
-    gate_.leave();
-    throw;
+  const Offer outcome = post(task, false);
+  if (outcome == Offer::no_room) throw std::bad_alloc();
+  return outcome == Offer::accepted;
+}
+
+Mailbox::Offer Mailbox::offer(Task&& task) noexcept { return post(task, true); }
+
+Mailbox::Offer Mailbox::post(Task& task, bool may_use_spare) noexcept {
+  if (!gate_.enter()) return Offer::closed;
+  if (Senders::enqueue(*this, task) || (may_use_spare && queue_->spares.put(task))) {
+    notify();
+    return Offer::accepted;
   }
-  notify();
-  return true;
+  gate_.leave();
+  return Offer::no_room;
 }
 
 std::size_t Mailbox::size() const noexcept { return queue_->tasks.size_approx(); }
@@ -128,7 +143,7 @@ void Mailbox::notify() noexcept {
 std::size_t Mailbox::take(std::span<Task> batch) noexcept {
   if (!unread_) gate_.clear_notice();
   take_notices();
-  const std::size_t count = queue_->tasks.try_dequeue_bulk(queue_->reader, batch.begin(), batch.size());
+  const std::size_t count = queue_->take(batch);
   unread_ = count == batch.size();  // a short batch has been through every lane
   return count;
 }
@@ -145,7 +160,7 @@ void Mailbox::discard() noexcept {
   while (next_notice()) {
   }
   // Tasks die outside the lock: their destructors are the user's, and may post to other mailboxes.
-  for (Task task; queue_->tasks.try_dequeue(queue_->reader, task);) task.reset();
+  for (Task task; queue_->take({&task, 1}) != 0;) task.reset();
   const std::lock_guard lock(teardown_);
   queue_.reset();
   unread_ = false;

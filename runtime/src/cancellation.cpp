@@ -1,18 +1,25 @@
 #include <rondo/cancellation.hpp>
+#include <rondo/runtime/platform.hpp>
 #include <string>
 
 namespace rondo {
 namespace detail {
 
-std::exception_ptr timeout_after(std::chrono::nanoseconds limit, Site site) {
+std::exception_ptr timeout_after(std::chrono::nanoseconds limit, Site site) noexcept {
   const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(limit).count();
-  return make_failure(errc::timed_out,
-                      "with_timeout at " + to_string(site) + " gave up after " + std::to_string(milliseconds) + " ms");
+  return make_failure(errc::timed_out, [&] {
+    return "with_timeout at " + to_string(site) + " gave up after " + std::to_string(milliseconds) + " ms";
+  });
 }
 
 // A failure that no join() has received is an unhandled rejection.
 GroupState::~GroupState() {
-  if (failure && !failure_seen && owner == current_loop_id && !is_cancellation(failure)) rejected(failure);
+  if (!failure || failure_seen || owner != current_loop_id || is_cancellation(failure)) return;
+  try {
+    rejected(failure);
+  } catch (const std::bad_alloc&) {
+    defer_to_pending_phase([unseen = failure] { current_loop->report_uncaught(unseen, "unhandled rejection"); }, {});
+  }
 }
 
 // On a copy, since what it stops may destroy the group.

@@ -35,10 +35,11 @@ template <bool Watched>
 void run_limited_ticks(Loop& loop, std::size_t& generation) noexcept {
   while (!loop.ticks.empty() && !loop.is_ending()) {
     if (loop.options.max_tick_depth != 0 && ++generation > loop.options.max_tick_depth) {
-      const std::string what = "next_tick at " + to_string(loop.ticks.front().site) +
-                               " made a chain longer than max_tick_depth (" +
-                               std::to_string(loop.options.max_tick_depth) +
-                               "), which starves timers and I/O; continue with set_immediate instead";
+      const auto what = [&loop, site = loop.ticks.front().site] {
+        return "next_tick at " + to_string(site) + " made a chain longer than max_tick_depth (" +
+               std::to_string(loop.options.max_tick_depth) +
+               "), which starves timers and I/O; continue with set_immediate instead";
+      };
       loop.ticks.clear();
       loop.running = Site();
       generation = 0;
@@ -61,8 +62,7 @@ void run_limited_ticks(Loop& loop, std::size_t& generation) noexcept {
 
 [[gnu::noinline]] void report_unhandled(LoopCore& loop) noexcept {
   for (std::size_t left = loop.rejections.size(); left != 0 && !loop.rejections.empty() && !loop.is_ending(); --left) {
-    PromiseCore& promise = *loop.rejections.front();
-    loop.rejections.pop_front();
+    PromiseCore& promise = loop.rejections.pop();
     loop.running = Site();
     if (!promise.is_handled()) loop.report_uncaught(promise.error(), "unhandled rejection");
     promise.release_rejection();
@@ -101,9 +101,13 @@ void LoopCore::end_traced_callback() noexcept {
   drain();
 }
 
-void LoopCore::report_uncaught(std::exception_ptr failure, std::string_view kind) noexcept {
+void LoopCore::report_uncaught(std::exception_ptr failure) noexcept {
+  report_uncaught(std::move(failure), "uncaught exception");
+}
+
+void LoopCore::report_uncaught(std::exception_ptr failure, Wording kind) noexcept {
   auto& loop = static_cast<Loop&>(*this);
-  if (!loop.options.on_unhandled) return loop.fail(std::move(failure), kind);
+  if (!loop.options.on_unhandled) return loop.fail(std::move(failure), std::move(kind));
   try {
     loop.options.on_unhandled(std::move(failure));
   } catch (...) {

@@ -45,7 +45,9 @@ const std::error_category& error_category() noexcept {
   return category;
 }
 
-std::string describe(const std::exception_ptr& failure) {
+std::string describe(const std::exception_ptr& failure) { return detail::text_of(failure); }
+
+const char* detail::text_of(const std::exception_ptr& failure) noexcept {
   if (!failure) return "no failure";
   try {
     std::rethrow_exception(failure);
@@ -71,22 +73,37 @@ namespace detail {
 
 bool is_cancellation(const std::exception_ptr& failure) noexcept { return error_code_of(failure) == errc::cancelled; }
 
-std::exception_ptr make_failure(std::error_code code, const std::string& what) {
-  return std::make_exception_ptr(Error(code, what));
+bool is_bad_alloc(const std::exception_ptr& failure) noexcept {
+  if (!failure) return false;
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::bad_alloc&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
 }
 
-std::exception_ptr make_failure(std::errc code, const std::string& what) {
-  return make_failure(std::make_error_code(code), what);
+std::exception_ptr make_failure(std::error_code code, Wording what) noexcept {
+  try {
+    return std::make_exception_ptr(Error(code, what.text()));
+  } catch (...) {
+    return std::current_exception();
+  }
 }
 
-std::exception_ptr cancellation_of(const std::string& operation) {
-  return make_failure(errc::cancelled, operation + " was stopped through its stop token");
+std::exception_ptr make_failure(std::errc code, Wording what) noexcept {
+  return make_failure(std::make_error_code(code), std::move(what));
 }
 
-std::exception_ptr make_uv_failure(int status, const std::string& what) {
+std::exception_ptr cancellation_of(Wording operation) noexcept {
+  return make_failure(errc::cancelled, [&] { return operation.text() + " was stopped through its stop token"; });
+}
+
+std::exception_ptr make_uv_failure(int status, Wording what) noexcept {
   static const LibuvCategory libuv_category;
-  if (status > UV_EAI_ADDRFAMILY) return make_failure(static_cast<std::errc>(-status), what);
-  return make_failure({status, libuv_category}, what);
+  if (status > UV_EAI_ADDRFAMILY) return make_failure(static_cast<std::errc>(-status), std::move(what));
+  return make_failure({status, libuv_category}, std::move(what));
 }
 
 }  // namespace detail

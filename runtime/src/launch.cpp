@@ -14,6 +14,7 @@ namespace rondo::detail {
 namespace {
 
 constexpr unsigned run_bits = 32;
+constexpr std::chrono::microseconds pause_without_memory{200};
 constexpr const char* stuck_main = "the main coroutine can never finish: nothing is left to settle what it awaits";
 
 // The id of this thread's latest loop. Zero before its first.
@@ -31,6 +32,22 @@ struct Directory {
     std::shared_ptr<LoopLink> link;
     std::vector<Task> late;  // what came after the mailbox had closed
   };
+
+  std::shared_ptr<LoopLink> link_of(LoopId loop) noexcept {
+    const std::lock_guard lock(mutex);
+    const auto found = loops.find(loop);
+    return found != loops.end() ? found->second.link : nullptr;
+  }
+
+  // Takes `holder` until that loop is gone. False if there is no memory for that.
+  bool keep_if_running(LoopId loop, Task& holder) noexcept try {
+    const std::lock_guard lock(mutex);
+    if (const auto found = loops.find(loop); found != loops.end()) found->second.late.push_back(std::move(holder));
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+
   std::mutex mutex;
   std::unordered_map<LoopId, Entry> loops;
 };
@@ -77,26 +94,31 @@ LoopOutcome run_loop(std::shared_ptr<LoopLink> link, LoopOptions options, Task m
   if (!options.stall_limit)
     options.stall_limit = role == Role::responsive ? usual_stall_limit : std::chrono::seconds(0);
   std::optional<Loop> loop;
+  std::optional<Tenancy> tenancy;
   try {
-    loop.emplace(link, std::move(options));
+    tenancy.emplace(loop.emplace(link, std::move(options)));
+    loop->announce();
   } catch (...) {
+    tenancy.reset();
     link->discard();
-    return {.code = exit_code_failed, .failure = std::current_exception(), .failure_kind = "failure", .started = false};
+    return LoopOutcome::failure_to_start(std::current_exception());
   }
-  const Tenancy tenancy(*loop);
   return loop->run(std::move(main));
 }
 
-std::exception_ptr LoopOutcome::cause(const std::string& loop_name) const {
+std::exception_ptr LoopOutcome::cause(const std::string& loop_name) const noexcept {
   if (failure || code.value_or(0) == 0) return failure;
   return make_failure(errc::worker_exited,
-                      "loop '" + loop_name + "' ended with code " + std::to_string(code.value_or(0)));
+                      [&] { return "loop '" + loop_name + "' ended with code " + std::to_string(code.value_or(0)); });
 }
 
-void print_failure(const LoopOutcome& outcome, const std::string& loop_name) {
-  if (!outcome.failure && !outcome.stuck) return;
-  const std::string text = outcome.failure ? outcome.failure_kind + ": " + describe(outcome.failure) : stuck_main;
-  std::fprintf(stderr, "rondo: loop '%s': %s\n", loop_name.c_str(), text.c_str());
+void print_failure(const LoopOutcome& outcome, const std::string& loop_name) noexcept {
+  if (outcome.failure) {
+    std::fprintf(stderr, "rondo: loop '%s': %s: %s\n", loop_name.c_str(), outcome.failure_kind.c_str(),
+                 text_of(outcome.failure));
+  } else if (outcome.stuck) {
+    std::fprintf(stderr, "rondo: loop '%s': %s\n", loop_name.c_str(), stuck_main);
+  }
 }
 
 void throw_unfinished(const LoopOutcome& outcome) {
@@ -146,12 +168,21 @@ void throw_foreign(LoopId owner, std::string_view operation) {
                                       "LoopHandle instead");
 }
 
+bool post_surely(Mailbox& target, Task&& task) noexcept {
+  for (;; std::this_thread::sleep_for(pause_without_memory)) {
+    const Mailbox::Offer outcome = target.offer(std::move(task));  // NOLINT(bugprone-use-after-move): it was refused
+    if (outcome != Mailbox::Offer::no_room) return outcome == Mailbox::Offer::accepted;
+    if (current_loop != nullptr && current_loop->link.get() == &target) break;
+  }
+  fail_loop(std::make_exception_ptr(std::bad_alloc()));
+  return false;
+}
+
 void destroy_on_owner(LoopId owner, Task holder) noexcept {
-  const std::lock_guard lock(directory().mutex);
-  const auto found = directory().loops.find(owner);
-  if (found == directory().loops.end()) return;
+  const std::shared_ptr<LoopLink> link = directory().link_of(owner);
+  if (!link || post_surely(*link, std::move(holder))) return;
   // NOLINTNEXTLINE(bugprone-use-after-move): a refused post leaves the task
-  if (!found->second.link->post(std::move(holder))) found->second.late.push_back(std::move(holder));
+  while (!directory().keep_if_running(owner, holder)) std::this_thread::sleep_for(pause_without_memory);
 }
 
 }  // namespace rondo::detail

@@ -9,11 +9,15 @@ Loop::Loop(std::shared_ptr<LoopLink> shared, LoopOptions chosen)
   // A real trip through the queue now and then lets terminate() reach an endless chain of awaits.
   constexpr Shortcuts awaits_between_suspensions = 255;
   shortcuts_per_resume = options.await_shortcut ? awaits_between_suspensions : 0;
-  rejections.reserve();  // rejecting cannot throw, and is how a lack of memory is reported
+  pending_callbacks.reserve();  // deferring cannot throw
+  close_callbacks.reserve();
+}
+
+void Loop::announce() {
+  if (observation.observer != nullptr) observation.observer->on_loop_start(*this);
 }
 
 LoopOutcome Loop::run(Task main) {
-  if (observation.observer != nullptr) observation.observer->on_loop_start(*this);
   enter(Phase::main);
   dispatch({}, main);
   if (goes_on()) run_timers();
@@ -75,11 +79,14 @@ void Loop::exit(int code) noexcept {
   link->terminate();
 }
 
-void Loop::fail(std::exception_ptr failure, std::string_view kind) noexcept {
+void Loop::fail(std::exception_ptr failure, Wording kind) noexcept {
   if (!outcome_.failure) {
     outcome_.failure = std::move(failure);
-    outcome_.failure_kind = kind;
-    if (running.get().line() != 0) outcome_.failure_kind += " in a callback from " + to_string(running);
+    try {
+      outcome_.failure_kind =
+          kind.text() + (running.get().line() != 0 ? " in a callback from " + to_string(running) : "");
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the failure is told without its kind
+    }
   }
   exit(exit_code_failed);
 }

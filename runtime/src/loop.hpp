@@ -36,11 +36,13 @@ class Loop final : public LoopCore, LoopView {
   static Loop& current() noexcept { return static_cast<Loop&>(*current_loop); }
   static Loop& require(std::string_view operation) { return static_cast<Loop&>(require_loop(operation)); }
 
+  // Tells the observer, and throws if that has no memory. Otherwise run() must follow.
+  void announce();
   LoopOutcome run(Task main);
 
   // The first code wins.
   void exit(int code) noexcept;
-  void fail(std::exception_ptr failure, std::string_view kind) noexcept;
+  void fail(std::exception_ptr failure, Wording kind) noexcept;
   void end_after_mail() noexcept;
 
   // The next turn asks the kernel, however recently the last one did.

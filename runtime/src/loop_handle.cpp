@@ -1,5 +1,4 @@
 #include <rondo/loop_handle.hpp>
-#include <rondo/runtime/cause_of_death.hpp>
 
 namespace rondo {
 namespace detail {
@@ -30,20 +29,19 @@ class Escort {
   ~Escort() {
     if (!call_) return;
     if (!call_->has_outcome()) {
-      const std::exception_ptr cause = CauseOfDeath::current();
-      call_->fail(make_failure(errc::closed, "LoopHandle::call: the loop ended before the function had finished" +
-                                                 (cause ? " (" + describe(cause) + ")" : "")));
+      call_->fail(cut_short(errc::closed, "LoopHandle::call: the loop ended before the function had finished"));
     }
     trace_sent(call_->homeward());
     // The book lives for as long as its loop runs tasks.
-    home_->post([call = std::move(call_), book = book_]() mutable { book->complete(std::move(call)); });
+    post_surely(*home_, [call = std::move(call_), book = book_]() mutable { book->complete(std::move(call)); });
   }
 
   [[nodiscard]] RemoteCall& call() const noexcept { return *call_; }
 
   void operator()() {
     if (!call_->claim()) return;
-    if (Promise<void> running = call_->run(); running.valid()) keep_until_settled(std::move(running), std::move(*this));
+    if (call_->may_suspend()) return run_escorted(std::move(*this));
+    call_->run();
   }
 
  private:
@@ -62,6 +60,12 @@ class Hold final : public Resource {
 };
 
 }  // namespace
+
+LoopLink* link_of(const LoopHandle& handle) noexcept { return handle.link_.get(); }
+
+bool post_surely(const LoopHandle& target, Task&& task) noexcept {
+  return link_of(target) != nullptr && post_surely(*link_of(target), std::move(task));
+}
 
 void trace_as_message(Task& task) {
   static Atomic<std::uint64_t> posts{0};
@@ -98,11 +102,11 @@ KeepAlive::KeepAlive(detail::Resource::Nature nature, detail::Site site) {
   const auto hold = detail::make_ref<detail::Hold>(nature);
   hold->open(site);
   // The loop owns the hold, so only a task that the loop runs, or its own running thread, may touch it.
-  const auto let_go = [loop = this_loop(), owner = hold->owner()](detail::Resource* held) {
+  const auto let_go = [link = detail::current_loop->link, owner = hold->owner()](detail::Resource* held) {
     if (owner == detail::current_loop_id && !detail::current_loop->is_ending()) {
       held->finish();
     } else {
-      loop.post([held] { held->finish(); });
+      detail::post_surely(*link, [held] { held->finish(); });
     }
   };
   hold_.reset(hold.get(), let_go);

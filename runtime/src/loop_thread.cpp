@@ -15,17 +15,24 @@ LoopThread::LoopThread(LoopOptions options) {
   const auto link = std::make_shared<detail::LoopLink>();
   handle_ = LoopHandle(link);
   end_ = detail::make_ref<EndAfterMail>(link);
-  std::promise<KeepAlive> start;
-  std::future<KeepAlive> started = start.get_future();
+  // Shared, so that it outlives the future if no thread starts: a promise that is dropped first needs memory.
+  const auto start = std::make_shared<std::promise<KeepAlive>>();
+  std::future<KeepAlive> started = start->get_future();
   const std::string name = options.name;
-  thread_ = detail::start_thread(name, [this, link, options = std::move(options), start = std::move(start)]() mutable {
-    const detail::LoopOutcome outcome = detail::run_loop(
-        link, options, [&] { std::exchange(start, {}).set_value({detail::Resource::Nature::wait, {}}); },
-        detail::Role::responsive);
-    if (!outcome.started) return start.set_exception(outcome.failure);
-    detail::print_failure(outcome, options.name);
+  auto body = [this, link, name, options = std::move(options), start]() mutable {
+    const auto hold_open = [&start] {
+      try {
+        start->set_value({detail::Resource::Nature::wait, {}});
+      } catch (const std::bad_alloc&) {
+        start->set_exception(std::current_exception());
+      }
+    };
+    const detail::LoopOutcome outcome = detail::run_loop(link, std::move(options), hold_open, detail::Role::responsive);
+    if (!outcome.started) return start->set_exception(outcome.failure);
+    detail::print_failure(outcome, name);
     exit_code_ = outcome.code.value_or(0);
-  });
+  };
+  thread_ = detail::start_thread(name, std::move(body));
   try {
     hold_ = started.get();
   } catch (...) {

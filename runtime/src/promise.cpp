@@ -3,6 +3,31 @@
 #include <string>
 
 namespace rondo::detail {
+namespace {
+
+// One for each place that calls this. A std::bad_alloc stands in until there is memory for it.
+std::exception_ptr failure_made_once(auto make_error) noexcept {
+  try {
+    static const std::exception_ptr failure = std::make_exception_ptr(make_error());
+    return failure;
+  } catch (const std::bad_alloc&) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
+
+void RejectionQueue::push(PromiseCore& promise) noexcept {
+  promise.next_rejection_ = nullptr;
+  (empty() ? first_ : last_->next_rejection_) = &promise;
+  last_ = &promise;
+  ++size_;
+}
+
+PromiseCore& RejectionQueue::pop() noexcept {
+  --size_;
+  return *std::exchange(first_, first_->next_rejection_);
+}
 
 void PromiseCore::unsubscribe(Job& job) noexcept {
   (job.next != nullptr ? job.next : waiting_)->previous = job.previous;
@@ -17,30 +42,27 @@ void PromiseCore::reject(std::exception_ptr error) noexcept {
   if (handled_) return;
   references_ += one_producer;
   // Those handled meanwhile go now, or a long chain of awaits that fail and are caught would keep them all.
-  auto& rejections = current_loop->rejections;
-  rejections.emplace_back(this);
-  while (!rejections.empty() && rejections.front()->handled_) {
-    PromiseCore* handled = rejections.front();
-    rejections.pop_front();
-    handled->release_rejection();
-  }
+  RejectionQueue& rejections = current_loop->rejections;
+  rejections.push(*this);
+  while (!rejections.empty() && rejections.front().handled_) rejections.pop().release_rejection();
 }
 
 void PromiseCore::reject_as_broken() noexcept {
-  static const std::exception_ptr broken = make_failure(errc::broken_promise,
-                                                        "a promise's resolver was dropped before resolve() or reject() "
-                                                        "was called, or its coroutine ended without co_return");
-  // With no consumer, nobody was waiting for it, and nothing is lost.
-  if (static_cast<std::uint32_t>(references_) == 0) mark_handled();
-  reject(broken);
+  // With no consumer, nobody was waiting for it. If an exception is dropping it, that will be heard and says more.
+  if (static_cast<std::uint32_t>(references_) == 0 || std::uncaught_exceptions() != 0) mark_handled();
+  reject(failure_made_once([] {
+    return Error(errc::broken_promise,
+                 "a promise's resolver was dropped before resolve() or reject() was called, or its coroutine ended "
+                 "without co_return");
+  }));
 }
 
 void PromiseCore::turn_into_taken() noexcept {
-  static const std::exception_ptr taken =
-      make_failure(std::errc::operation_not_permitted,
-                   "this promise's value cannot be copied, and another consumer has taken it; "
-                   "hold it in a shared_ptr to give it to several");
-  std::construct_at(&error_, taken);
+  std::construct_at(&error_, failure_made_once([] {
+    return Error(std::errc::operation_not_permitted,
+                 "this promise's value cannot be copied, and another consumer has taken it; "
+                 "hold it in a shared_ptr to give it to several");
+  }));
   status_ = Status::rejected;
 }
 

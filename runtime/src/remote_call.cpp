@@ -1,3 +1,4 @@
+#include <rondo/runtime/cause_of_death.hpp>
 #include <rondo/runtime/remote_call.hpp>
 
 namespace rondo::detail {
@@ -6,6 +7,12 @@ void throw_no_loop_state() {
   throw Error(std::errc::invalid_argument,
               "the function takes one more parameter than it was given arguments, and its loop has no state of that "
               "type; pass the argument, or have the pool's init return exactly that type");
+}
+
+std::exception_ptr cut_short(errc code, std::string_view what) noexcept {
+  return make_failure(code, [what, cause = CauseOfDeath::current()] {
+    return std::string(what) + (cause ? " (" + describe(cause) + ")" : "");
+  });
 }
 
 void Ticket::refuse(const std::exception_ptr& failure) noexcept {

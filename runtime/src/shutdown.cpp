@@ -1,5 +1,4 @@
 // The end of a loop. loop.hpp lists the steps.
-#include <algorithm>
 #include <rondo/runtime/cause_of_death.hpp>
 #include <rondo/runtime/promise_state.hpp>
 
@@ -41,25 +40,16 @@ bool Loop::discard_callbacks() noexcept {
   return timers.cancel_all() || had_immediates || had_queued;
 }
 
-// A coroutine joins the list only when it first suspends, which is after those that it called.
-static void sort_by_birth(List<Debtor>& debtors) {
-  std::vector<Debtor*> sorted;
-  while (!debtors.empty()) sorted.push_back(&debtors.pop_front());
-  std::ranges::sort(sorted, {}, &Debtor::birth);
-  for (Debtor* debtor : sorted) debtors.push_back(*debtor);
-}
-
 bool Loop::abandon_promises() noexcept {
-  sort_by_birth(debtors);
+  // A coroutine joins the list only when it first suspends, which is after those that it called.
+  debtors.sort([](const Debtor& one, const Debtor& other) { return one.birth < other.birth; });
   const bool found = !microtasks.empty() || !rejections.empty() || !debtors.empty();
   while (true) {
     if (!microtasks.empty()) {
       Job& job = microtasks.pop();
       job.action(job, Fate::discard);
     } else if (!rejections.empty()) {
-      PromiseCore* promise = rejections.front();
-      rejections.pop_front();
-      promise->release_rejection();
+      rejections.pop().release_rejection();
     } else if (!debtors.empty()) {
       Debtor& newest = debtors.back();
       newest.abandon(newest);

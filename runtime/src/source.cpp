@@ -1,4 +1,5 @@
 #include <rondo/runtime/source.hpp>
+#include <thread>
 
 #include "loop.hpp"
 
@@ -40,7 +41,12 @@ void Source::join_active() noexcept {
 }
 
 bool Source::park() noexcept {
-  if (!waker_) waker_ = make_ref<Waker>(*this);
+  try {
+    if (!waker_) waker_ = make_ref<Waker>(*this);
+  } catch (const std::bad_alloc&) {
+    std::this_thread::yield();  // the loop polls it instead of sleeping
+    return false;
+  }
   arm(*waker_);
   if (is_ready()) return false;
   Link<Source>::unlink();

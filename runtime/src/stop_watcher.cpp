@@ -22,7 +22,7 @@ class StopWatcher::Watch final : public Notice {
 
   void wake() noexcept override {
     const Ref<Watch> keep(*this);
-    current_loop != nullptr && current_loop->link.get() == mailbox() && begun_ ? on_notice() : Notice::wake();
+    current_loop != nullptr && current_loop->link.get() == &mailbox() && begun_ ? on_notice() : Notice::wake();
   }
 
  private:
@@ -32,7 +32,11 @@ class StopWatcher::Watch final : public Notice {
   };
 
   void on_notice() override {
-    if (Task on_stop = std::move(on_stop_)) on_stop();
+    try {
+      if (Task on_stop = std::move(on_stop_)) on_stop();
+    } catch (...) {
+      current_loop->report_uncaught(std::current_exception());
+    }
   }
 
   Task on_stop_;

@@ -56,11 +56,21 @@ LoopCore& interrupt_poll() noexcept {
   return loop;
 }
 
-void defer_to_pending_phase(Task task, Site site) {
-  Loop::current().pending_callbacks.emplace_back(std::move(task), site);
+static void defer(Ring<SitedTask>& deferred, Task task, Site site) noexcept {
+  try {
+    deferred.emplace_back(std::move(task), site);
+  } catch (const std::bad_alloc&) {
+    fail_loop(std::current_exception());
+  }
 }
 
-void defer_to_close_phase(Task task, Site site) { Loop::current().close_callbacks.emplace_back(std::move(task), site); }
+void defer_to_pending_phase(Task task, Site site) noexcept {
+  defer(Loop::current().pending_callbacks, std::move(task), site);
+}
+
+void defer_to_close_phase(Task task, Site site) noexcept {
+  defer(Loop::current().close_callbacks, std::move(task), site);
+}
 
 }  // namespace detail
 }  // namespace rondo

@@ -35,7 +35,7 @@ std::optional<TimerWheel::Slot> TimerWheel::earliest_slot() noexcept {
   return std::nullopt;
 }
 
-bool TimerWheel::has_due(std::int64_t now) {
+bool TimerWheel::has_due(std::int64_t now) noexcept {
   while (due_.empty()) {
     const std::optional<Slot> slot = earliest_slot();
     if (!slot || slot->first_tick > tick_of(now)) {
@@ -50,20 +50,9 @@ bool TimerWheel::has_due(std::int64_t now) {
   return first_due().deadline <= now;
 }
 
-void TimerWheel::sort_into_due(List<Scheduled>& timers) {
-  const auto by_key = [](const auto& left, const auto& right) { return left.first < right.first; };
-  sorting_.clear();
-  for (Scheduled& timer : timers) {
-    // The deadlines differ only in their low bits, which leaves room for the position to break ties.
-    sorting_.emplace_back((static_cast<std::uint64_t>(as_timer(timer).deadline) << (64 - tick_bits)) | sorting_.size(),
-                          &timer);
-  }
-  if (std::is_sorted(sorting_.begin(), sorting_.end(), by_key)) return due_.splice(timers);
-  std::sort(sorting_.begin(), sorting_.end(), by_key);
-  for (const auto& [key, timer] : sorting_) {
-    timer->unlink();
-    due_.push_back(*timer);
-  }
+void TimerWheel::sort_into_due(List<Scheduled>& timers) noexcept {
+  timers.sort([](Scheduled& one, Scheduled& other) { return as_timer(one).deadline < as_timer(other).deadline; });
+  due_.splice(timers);
 }
 
 std::int64_t TimerWheel::next_check() noexcept {

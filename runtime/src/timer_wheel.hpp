@@ -13,8 +13,6 @@
 #include <limits>
 #include <optional>
 #include <rondo/runtime/scheduled.hpp>
-#include <utility>
-#include <vector>
 
 namespace rondo::detail {
 
@@ -27,7 +25,7 @@ class TimerWheel {
   void add(TimerNode& timer) noexcept;
 
   // Whether any deadline is not after `now`. If so, first_due() is the earliest timer.
-  bool has_due(std::int64_t now);
+  bool has_due(std::int64_t now) noexcept;
   TimerNode& first_due() noexcept { return static_cast<TimerNode&>(due_.front()); }
 
   // When to call has_due() next: never after the first deadline, and possibly before it.
@@ -56,13 +54,12 @@ class TimerWheel {
 
   void place(TimerNode& timer) noexcept;
   std::optional<Slot> earliest_slot() noexcept;
-  void sort_into_due(List<Scheduled>& timers);
+  void sort_into_due(List<Scheduled>& timers) noexcept;
 
   std::uint64_t current_;  // `due_` holds the timers up to this tick
   List<Scheduled> due_;
   std::array<std::uint64_t, level_count> occupied_{};
   std::array<std::array<List<Scheduled>, slot_count>, level_count> slots_;
-  std::vector<std::pair<std::uint64_t, Scheduled*>> sorting_;
 };
 
 }  // namespace rondo::detail

@@ -10,7 +10,6 @@ target_include_directories(rondo_soak PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(rondo_soak PRIVATE rondo::http)
 
 # Sanitizers are slow, and hold on to freed memory. They look for leaks themselves.
-string(COMPARE NOTEQUAL "${RONDO_SANITIZE}" "" sanitized)
 set(is_slow $<OR:$<NOT:$<CONFIG:Release>>,${sanitized}>)
 add_test(NAME Soak.Quick COMMAND rondo_soak 2s $<${is_slow}:--light> COMMAND_EXPAND_LISTS)
 set_tests_properties(Soak.Quick PROPERTIES TIMEOUT 120 LABELS soak)

@@ -29,19 +29,33 @@ BroadcastRegistry& broadcast_registry() {
 
 }  // namespace
 
-bool BroadcastInbox::admit() {
+bool BroadcastInbox::admit() noexcept {
   std::uint64_t seen = state_.load();
   while ((seen & sealed) == 0) {
     // Not a difference: `read_` may have passed a stale `seen`.
     const bool is_full = seen / one_message >= capacity_ && (seen / one_message) - capacity_ >= read_.load();
     if (!state_.compare_exchange_weak(seen, is_full ? seen | sealed | overflowed : seen + one_message)) continue;
     if (!is_full) return true;
-    loop.post([self = shared_from_this()] {
-      if (self->core != nullptr) self->core->end_stream_if_due();
-    });
+    announce_seal();
     break;
   }
   return false;
+}
+
+void BroadcastInbox::send(Task delivery) {
+  if (!admit()) return;
+  try {
+    loop.post(std::move(delivery));
+  } catch (const std::bad_alloc&) {
+    if ((state_.fetch_sub(one_message) & sealed) != 0) announce_seal();
+    throw;
+  }
+}
+
+void BroadcastInbox::announce_seal() noexcept {
+  post_surely(loop, [self = shared_from_this()] {
+    if (self->core != nullptr) self->core->end_stream_if_due();
+  });
 }
 
 BroadcastCore::BroadcastCore(std::string channel_name, std::type_index type, std::size_t capacity, Ref<PortCore> feeder,
@@ -51,7 +65,9 @@ BroadcastCore::BroadcastCore(std::string channel_name, std::type_index type, std
       inbox(std::make_shared<BroadcastInbox>(*this, capacity)),
       feeder_(std::move(feeder)) {
   const std::lock_guard lock(broadcast_registry().mutex);
-  group_ = broadcast_registry().groups.try_emplace(name, std::make_shared<BroadcastGroup>(type)).first->second;
+  auto& groups = broadcast_registry().groups;
+  const auto found = groups.find(name);
+  group_ = found != groups.end() ? found->second : std::make_shared<BroadcastGroup>(type);
   if (group_->type != type) {
     throw Error(std::errc::invalid_argument, "BroadcastChannel '" + name +
                                                  "' is already open with another message type; give each type its "
@@ -59,7 +75,8 @@ BroadcastCore::BroadcastCore(std::string channel_name, std::type_index type, std
   }
   seat_ = group_->version.fetch_add(1);
   group_->members.emplace(seat_, inbox);
-  set_busy(false);  // the private port holds the loop while it is read
+  if (found == groups.end()) groups.emplace(name, group_);  // last, so that a throw leaves no empty group
+  set_busy(false);                                          // the private port holds the loop while it is read
   open(site);
 }
 
@@ -103,18 +120,24 @@ void BroadcastCore::count_arrival() noexcept {
 void BroadcastCore::end_stream_if_due() noexcept {
   const std::uint64_t state = inbox->state_.load();
   if ((state & BroadcastInbox::sealed) == 0 || state / BroadcastInbox::one_message != arrived_) return;
-  if ((state & BroadcastInbox::overflowed) != 0 && !overflow_) {
-    overflow_ =
-        make_failure(errc::queue_full, "BroadcastChannel '" + name + "' fell " + std::to_string(inbox->capacity_) +
-                                           " messages behind and hears no more; read faster, or raise its "
-                                           "capacity");
+  if ((state & BroadcastInbox::overflowed) != 0 && !failure_) {
+    failure_ = make_failure(errc::queue_full, [this] {
+      return "BroadcastChannel '" + name + "' fell " + std::to_string(inbox->capacity_) +
+             " messages behind and hears no more; read faster, or raise its capacity";
+    });
   }
-  feeder_->close(overflow_);
+  feeder_->close(failure_);
   if (is_closed()) finish();
 }
 
-void BroadcastCore::report_overflow() const {
-  if (overflow_ && !error_listeners.emit(overflow_)) std::rethrow_exception(overflow_);
+void BroadcastCore::break_off(std::exception_ptr failure) noexcept {
+  failure_ = std::move(failure);
+  inbox->state_.fetch_or(BroadcastInbox::sealed);
+  feeder_->close(failure_);
+}
+
+void BroadcastCore::report_failure() const {
+  if (failure_ && !error_listeners.emit(failure_)) std::rethrow_exception(failure_);
 }
 
 void BroadcastCore::on_loop_end() noexcept {

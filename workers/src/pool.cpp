@@ -20,7 +20,7 @@ class PoolClosing final : public Resource {
   void begin(Task on_closed) {
     on_closed_ = std::move(on_closed);
     // It stays open, and so alive, until this notice comes or the loop runs no more tasks.
-    threads_->core->when_ended([this, loop = this_loop()] { loop.post([this] { end(); }); });
+    threads_->core->when_ended([this, loop = this_loop()] { post_surely(loop, [this] { end(); }); });
     open(current_loop->running);
     threads_->core->close();
   }

@@ -16,6 +16,13 @@ void prefetch(const ChannelQueue<std::unique_ptr<RemoteCall>>& results, std::siz
 
 }  // namespace
 
+void ReviewNotice::carry(std::unique_ptr<RemoteCall> job) noexcept {
+  post_surely(mailbox(), [self = Ref(*this), job = std::move(job)]() mutable {
+    if (self->client != nullptr) self->client->complete(std::move(job));
+    self->on_notice();
+  });
+}
+
 PoolClient& PoolClient::find_or_make(const std::shared_ptr<PoolThreads>& pool) {
   require_loop("Pool::run or offload");
   auto& clients = loop_local<LocalClients>().clients;

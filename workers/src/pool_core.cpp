@@ -1,6 +1,7 @@
 #include "pool_core.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <rondo/parallelism.hpp>
 
@@ -33,6 +34,7 @@ PoolCore::~PoolCore() {
 bool PoolCore::add_desk(const std::shared_ptr<Desk>& desk) {
   const std::lock_guard lock(mutex_);
   if (is_closing()) return false;
+  for (Seat& seat : seats_) seat.room.reserve(std::bit_ceil(desks_.size() + 1));
   desks_.push_back(desk);
   desks_version_.fetch_add(1);
   return true;
@@ -45,9 +47,12 @@ void PoolCore::remove_desk(const Desk& desk) noexcept {
   if (is_closing() && desks_.empty()) end_workers(std::move(lock));
 }
 
-std::vector<std::shared_ptr<Desk>> PoolCore::desks() {
+void PoolCore::refresh_visits(std::size_t index) noexcept {
+  Seat& seat = seats_[index];
+  seat.visits.clear();  // without the mutex, since a desk may die with users' results in it
   const std::lock_guard lock(mutex_);
-  return desks_;
+  if (seat.visits.capacity() < seat.room.capacity()) seat.visits.swap(seat.room);
+  for (const auto& desk : desks_) seat.visits.push_back({.desk = desk});
 }
 
 std::size_t PoolCore::count_queued(bool with_withdrawn) const noexcept {
@@ -106,21 +111,22 @@ void PoolCore::end_workers(std::unique_lock<std::mutex> lock) noexcept {
   if (std::exchange(ending_, true)) return;
   retry_.notify_all();
   lock.unlock();  // terminate() runs users' stop callbacks, and the seats' links no longer change
-  for (const auto& link : seats_) {
-    if (link) link->terminate(0);
+  for (const Seat& seat : seats_) {
+    if (seat.link) seat.link->terminate(0);
   }
 }
 
 void PoolCore::when_ended(Task notice) {
-  const std::lock_guard lock(mutex_);
-  if (ended_threads_ == workers()) return notice();
-  end_notices_.push_back(std::move(notice));
+  std::unique_lock lock(mutex_);
+  if (ended_threads_ != workers()) return end_notices_.push_back(std::move(notice));
+  lock.unlock();
+  notice();
 }
 
 std::shared_ptr<LoopLink> PoolCore::take_seat(std::size_t index) {
   const std::lock_guard lock(mutex_);
   if (ending_) return nullptr;
-  return seats_[index] = std::make_shared<LoopLink>();
+  return seats_[index].link = std::make_shared<LoopLink>();
 }
 
 void PoolCore::report_failure(std::exception_ptr failure, bool passing) {
@@ -136,8 +142,9 @@ void PoolCore::report_failure(std::exception_ptr failure, bool passing) {
 }
 
 void PoolCore::report_thread_end() {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (++ended_threads_ != workers()) return;
+  lock.unlock();  // no notice is added from here on
   for (Task& notice : std::exchange(end_notices_, {})) notice();
 }
 

@@ -32,6 +32,9 @@ struct ReviewNotice final : Notice {
   void on_notice() override {
     if (client != nullptr) client->review();
   }
+  // The way home for a job when its queue of results cannot grow.
+  void carry(std::unique_ptr<RemoteCall> job) noexcept;
+
   PoolClient* client = nullptr;  // only the calling loop touches it
 };
 
@@ -44,6 +47,12 @@ struct Desk {
   alignas(cache_line) AdaptiveFence fence;
   Atomic<std::uint64_t> limit{0};
   Atomic<std::ptrdiff_t> withdrawn{0};  // jobs in the queue that were cancelled, and do not count
+};
+
+// A desk as one worker sees it.
+struct alignas(cache_line) Visit {
+  std::shared_ptr<Desk> desk;
+  std::uint64_t end_of_batch = 0;
 };
 
 class PoolCore final : public PoolView {
@@ -82,13 +91,22 @@ class PoolCore final : public PoolView {
   void report_thread_end();
 
   [[nodiscard]] std::uint64_t desks_version() const noexcept { return desks_version_.load(); }
-  std::vector<std::shared_ptr<Desk>> desks();
+  // That worker's list of desks. Its thread alone touches it.
+  std::vector<Visit>& visits_of(std::size_t index) noexcept { return seats_[index].visits; }
+  void refresh_visits(std::size_t index) noexcept;
 
   const PoolOptions options;
   const WorkerInit init;
   Roster roster{options.workers};
 
  private:
+  struct Seat {
+    std::shared_ptr<LoopLink> link;  // of its latest loop
+    std::vector<Visit> visits;
+    // Empty. Each caller makes room here for its desk, so a worker that has no memory still finds every job.
+    std::vector<Visit> room;
+  };
+
   // Under the mutex.
   void tell_clients() noexcept;
   void end_workers(std::unique_lock<std::mutex> lock) noexcept;
@@ -101,7 +119,7 @@ class PoolCore final : public PoolView {
   alignas(cache_line) std::mutex mutex_;
   std::condition_variable retry_;
   std::vector<std::shared_ptr<Desk>> desks_;
-  std::vector<std::shared_ptr<LoopLink>> seats_{options.workers};  // each worker's latest loop
+  std::vector<Seat> seats_{options.workers};
   std::vector<Task> end_notices_;
   std::exception_ptr failure_;
   std::size_t failed_for_now_ = 0;

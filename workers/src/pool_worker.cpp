@@ -1,6 +1,5 @@
 // A pool's worker: a loop that claims jobs, and the thread that starts a new loop when one dies.
 #include <algorithm>
-#include <rondo/runtime/cause_of_death.hpp>
 #include <string>
 
 #include "pool_core.hpp"
@@ -20,11 +19,6 @@ class JobServer final : public Source {
   [[nodiscard]] std::string_view kind() const noexcept override { return "pool worker"; }
 
  private:
-  struct Queue {
-    std::shared_ptr<Desk> desk;
-    std::uint64_t end_of_batch = 0;
-  };
-
   // Owns a suspended job, and sends it home when destroyed: finished, or cut short by the loop's end.
   class Escort {
    public:
@@ -35,7 +29,9 @@ class JobServer final : public Source {
     Escort(Escort&&) noexcept = default;
     ~Escort() {
       if (!job_) return;
-      if (!job_->has_outcome()) job_->fail(death_of_worker());
+      if (!job_->has_outcome()) {
+        job_->fail(cut_short(errc::worker_exited, "Pool::run: the worker ended before the job had finished"));
+      }
       server_->send_home(*desk_, std::move(job_), started_);
       server_->count_suspended(-1);
     }
@@ -49,12 +45,6 @@ class JobServer final : public Source {
     time_point started_;
   };
 
-  static std::exception_ptr death_of_worker() {
-    const std::exception_ptr cause = CauseOfDeath::current();
-    return make_failure(errc::worker_exited, "Pool::run: the worker ended before the job had finished" +
-                                                 (cause ? " (" + describe(cause) + ")" : ""));
-  }
-
   [[nodiscard]] bool has_room() const noexcept { return suspended_ < pool_.options.max_jobs_per_worker; }
 
   [[nodiscard]] bool may_get_busy() const noexcept { return suspended_ != 0 || loop_has_other_work(); }
@@ -64,17 +54,16 @@ class JobServer final : public Source {
     activate();
   }
 
-  void refresh_queues() {
+  void refresh_visits() noexcept {
     const std::uint64_t version = pool_.desks_version();
     if (version == desks_version_) return;
     desks_version_ = version;
-    queues_.clear();
-    for (auto& desk : pool_.desks()) queues_.push_back({.desk = std::move(desk)});
+    pool_.refresh_visits(index_);
   }
 
   bool has_jobs() noexcept {
-    refresh_queues();
-    return std::ranges::any_of(queues_, [](const Queue& queue) { return queue.desk->jobs.size() != 0; });
+    refresh_visits();
+    return std::ranges::any_of(visits_, [](const Visit& visit) { return visit.desk->jobs.size() != 0; });
   }
 
   void pass_the_search_on() noexcept {
@@ -84,15 +73,15 @@ class JobServer final : public Source {
   bool is_ready() noexcept override { return has_room() && has_jobs(); }
 
   void deliver(LoopCore& loop) noexcept override {
-    for (Queue& queue : queues_) queue.end_of_batch = queue.desk->jobs.look();
+    for (Visit& visit : visits_) visit.end_of_batch = visit.desk->jobs.look();
     const std::size_t suspended_before = suspended_;
     std::size_t ran = 0;
     // It stops at a job that suspends, so that such jobs spread over the workers.
-    for (std::size_t empty = 0; empty < queues_.size() && suspended_ <= suspended_before;) {
+    for (std::size_t empty = 0; empty < visits_.size() && suspended_ <= suspended_before;) {
       if (loop.is_ending() || !loop.slice.allows_step()) return;
-      if (++next_queue_ >= queues_.size()) next_queue_ = 0;
-      const Queue& queue = queues_[next_queue_];
-      std::unique_ptr<RemoteCall> job(queue.desk->jobs.claim(queue.end_of_batch));
+      if (++next_visit_ >= visits_.size()) next_visit_ = 0;
+      const Visit& visit = visits_[next_visit_];
+      std::unique_ptr<RemoteCall> job(visit.desk->jobs.claim(visit.end_of_batch));
       if (!job) {
         ++empty;
         continue;
@@ -101,11 +90,11 @@ class JobServer final : public Source {
       ++ran;
       ran_a_job_ = true;
       if (member_.is_counted_on()) [[unlikely]] {
-        const std::shared_ptr<Desk> desk = queue.desk;  // the list of queues may change
+        const std::shared_ptr<Desk> desk = visit.desk;  // the list of visits may change
         pass_the_search_on();
         run(loop, desk, std::move(job));
       } else {
-        run(loop, queue.desk, std::move(job));
+        run(loop, visit.desk, std::move(job));
       }
     }
     let_work_gather(ran);
@@ -119,14 +108,12 @@ class JobServer final : public Source {
     }
     const time_point started = job->submitted_at == untimed ? untimed : std::chrono::steady_clock::now();
     loop.dispatch({}, [&] {
-      if (Promise<void> running = job->run(); running.valid()) {
-        keep_until_settled(std::move(running), Escort(*this, desk, std::move(job), started));
-      } else {
-        send_home(*desk, std::move(job), started);
-      }
+      if (job->may_suspend()) return run_escorted(Escort(*this, desk, std::move(job), started));
+      job->run();
+      send_home(*desk, std::move(job), started);
     });
     if (job) [[unlikely]] {
-      const Escort cut_short(*this, desk, std::move(job), started);
+      const Escort never_run(*this, desk, std::move(job), started);
     }
   }
 
@@ -136,6 +123,11 @@ class JobServer final : public Source {
     }
     trace_sent(job->homeward());
     auto& results = desk.results[index_];
+    try {
+      results.reserve();
+    } catch (const std::bad_alloc&) {
+      return desk.review->carry(std::move(job));
+    }
     results.push(std::move(job));
     results.prefetch_slots();
     results.data_bell().ring();
@@ -145,8 +137,8 @@ class JobServer final : public Source {
     if (!has_room()) return;  // the job that finishes first activates it
     member_.set_may_get_busy(may_get_busy());
     member_.park(sleeper, [this] {
-      refresh_queues();
-      return std::ranges::any_of(queues_, [](const Queue& queue) { return queue.desk->fence.is_skipping(); });
+      refresh_visits();
+      return std::ranges::any_of(visits_, [](const Visit& visit) { return visit.desk->fence.is_skipping(); });
     });
   }
 
@@ -156,32 +148,50 @@ class JobServer final : public Source {
   std::size_t index_;
   Roster::Member member_;
   bool& ran_a_job_;
-  std::vector<Queue> queues_;
+  std::vector<Visit>& visits_ = pool_.visits_of(index_);
   std::uint64_t desks_version_ = 0;
-  std::size_t next_queue_ = 0;
+  std::size_t next_visit_ = 0;
   std::size_t suspended_ = 0;
 };
 
 // One life of a worker. One that dies at once, with no job to blame, has failed to start just as if init had thrown.
-struct Attempt {
-  [[nodiscard]] bool succeeded() const {
-    return ran_a_job || (ready_at && std::chrono::steady_clock::now() - *ready_at > std::chrono::seconds(1));
+class Attempt {
+ public:
+  // Empty once the workers are to end.
+  std::optional<LoopOutcome> run(PoolCore& pool, std::size_t index) noexcept try {
+    const std::shared_ptr<LoopLink> link = pool.take_seat(index);
+    if (!link) return std::nullopt;
+    LoopOptions options = pool.options.loop;
+    options.name = name = pool.options.name + " " + std::to_string(index);
+    LoopOutcome outcome = run_loop(link, std::move(options), [&] { start_serving(pool, index); });
+    pool.visits_of(index).clear();
+    return outcome;
+  } catch (...) {
+    return LoopOutcome::failure_to_start(std::current_exception());
   }
-  std::optional<time_point> ready_at;
-  bool ran_a_job = false;
-};
 
-// Runs init, then serves.
-void start_serving(PoolCore& pool, std::size_t index, Attempt& attempt) {
-  const auto serve = [&pool, index, &attempt] {
-    attempt.ready_at = std::chrono::steady_clock::now();
-    const auto server = make_ref<JobServer>(pool, index, attempt.ran_a_job);
-    server->open({});
-    server->activate();
-  };
-  if (!pool.init) return serve();
-  pool.init().then(serve, [](std::exception_ptr failure) { fail_loop(std::move(failure)); }, Site());
-}
+  [[nodiscard]] bool succeeded() const {
+    return ran_a_job_ || (ready_at_ && std::chrono::steady_clock::now() - *ready_at_ > std::chrono::seconds(1));
+  }
+
+  std::string name;
+
+ private:
+  // Runs init, then serves.
+  void start_serving(PoolCore& pool, std::size_t index) {
+    const auto serve = [this, &pool, index] {
+      ready_at_ = std::chrono::steady_clock::now();
+      const auto server = make_ref<JobServer>(pool, index, ran_a_job_);
+      server->open({});
+      server->activate();
+    };
+    if (!pool.init) return serve();
+    pool.init().then(serve, [](std::exception_ptr failure) { fail_loop(std::move(failure)); }, Site());
+  }
+
+  std::optional<time_point> ready_at_;
+  bool ran_a_job_ = false;
+};
 
 }  // namespace
 
@@ -190,23 +200,21 @@ const PoolCore* pool_of_this_thread() noexcept { return own_pool; }
 void occupy_seat(PoolCore& pool, std::size_t index) {
   constexpr int most_attempts = 3;
   own_pool = &pool;
-  LoopOptions options = pool.options.loop;
-  options.name = pool.options.name + " " + std::to_string(index);
-
   int failed_starts = 0;
-  while (const std::shared_ptr<LoopLink> link = pool.take_seat(index)) {
+  while (true) {
     Attempt attempt;
-    const LoopOutcome outcome = run_loop(link, options, [&] { start_serving(pool, index, attempt); });
+    const std::optional<LoopOutcome> outcome = attempt.run(pool, index);
+    if (!outcome) break;
     if (attempt.succeeded()) {
       failed_starts = 0;
-      print_failure(outcome, options.name);
-    } else if (!outcome.started) {
-      pool.report_failure(outcome.failure, true);
+      print_failure(*outcome, attempt.name);
+    } else if (!outcome->started || is_bad_alloc(outcome->failure)) {
+      pool.report_failure(outcome->failure, true);
     } else if (++failed_starts == most_attempts) {
-      print_failure(outcome, options.name);
+      print_failure(*outcome, attempt.name);
       pool.report_failure(
-          outcome.failure ? outcome.failure
-                          : make_failure(errc::worker_exited, "Pool: a worker's loop ended before it had run a job"),
+          outcome->failure ? outcome->failure
+                           : make_failure(errc::worker_exited, "Pool: a worker's loop ended before it had run a job"),
           false);
       break;
     }

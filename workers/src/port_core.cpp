@@ -97,8 +97,8 @@ void PortCore::add_receiver(std::unique_ptr<PortWaiter> waiter, const std::stop_
 }
 
 void PortCore::add_sender(std::unique_ptr<PortWaiter> waiter, const std::stop_token& token, Site site) {
-  bound_to_ = current_loop_id;
   add_waiter(senders_, std::move(waiter), token, "Port::send");
+  bound_to_ = current_loop_id;
   review(site);
 }
 

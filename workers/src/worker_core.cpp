@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <rondo/runtime/cause_of_death.hpp>
+#include <rondo/runtime/platform.hpp>
 #include <rondo/runtime/wait.hpp>
 #include <rondo/timers.hpp>
 #include <rondo/workers/worker_core.hpp>
@@ -20,7 +21,6 @@ void pin_this_thread(int cpu) {
 
 LoopOutcome run_worker(const std::shared_ptr<LoopLink>& link, WorkerOptions options, Ref<PortCore> parent,
                        std::unique_ptr<WorkerEntry> entry) {
-  options.loop.name = options.name;
   LoopOutcome outcome = run_loop(link, std::move(options.loop), [&] {
     if (options.cpu) pin_this_thread(*options.cpu);
     parent->bind("start_worker", {});  // it ends with this thread, so it may not leave
@@ -53,7 +53,9 @@ WorkerCore::WorkerCore(const WorkerOptions& options, Ref<PortCore> port, Ref<Por
       kind_("worker '" + options.name + "'") {
   port_->bind("start_worker", site);
   // The thread may use `this`: the parent keeps it open until the join.
-  thread_ = start_thread(options.name, [this, options = options, ended = make_ref<EndNotice>(*this),
+  WorkerOptions named = options;
+  named.loop.name = options.name;
+  thread_ = start_thread(options.name, [this, options = std::move(named), ended = make_ref<EndNotice>(*this),
                                         far_port = std::move(far_port), entry = std::move(entry)]() mutable {
     outcome_ = run_worker(link, std::move(options), std::move(far_port), std::move(entry));
     ended->wake();
@@ -101,7 +103,7 @@ void WorkerCore::raise_unclaimed_failure() noexcept {
   if (!has_unclaimed_failure()) return;
   claimed_ = outcome_.failure;
   current_loop->running = Site();
-  current_loop->report_uncaught(outcome_.failure, kind_ + " failed: " + outcome_.failure_kind);
+  current_loop->report_uncaught(outcome_.failure, [this] { return kind_ + " failed: " + outcome_.failure_kind; });
 }
 
 void WorkerCore::on_loop_end() noexcept {
@@ -137,9 +139,10 @@ Promise<int> WorkerCore::exited(const std::stop_token& token) {
 }
 
 Promise<int> WorkerCore::terminate(const std::stop_token& token) {
+  require_owner(owner(), "Worker::terminate");
+  link->terminate();  // first, so that it needs no memory
   Promise<int> ended = wait_for_exit("Worker::terminate", terminators_, token);
   set_both_refs(true);  // so that the promise gets to settle
-  link->terminate();
   release_terminators();
   return ended;
 }
@@ -154,10 +157,15 @@ void WorkerCore::let_go(Ref<WorkerCore> worker) noexcept {
   worker->port_->let_go_when_idle();
   if (!worker->exit_delivered_ || !worker->is_open()) return;
   // Not from inside the destructor that brought us here.
-  next_tick([worker = std::move(worker)] {
+  const auto conclude = [worker] {
     worker->raise_unclaimed_failure();
     worker->finish();
-  });
+  };
+  try {
+    next_tick(conclude);
+  } catch (const std::bad_alloc&) {
+    defer_to_pending_phase(conclude, worker->site());
+  }
 }
 
 WorkerHandles::~WorkerHandles() {

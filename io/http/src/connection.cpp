@@ -21,25 +21,27 @@ bool kernel_holds_bytes(const SocketFd& fd, unsigned long queue) noexcept {
 }  // namespace
 
 void HttpConnection::start(SocketFd fd, const std::shared_ptr<Census>& census, Site site) {
+  newly_idle_ = &loop_local<List<HttpConnection>>();
   attach(*this, std::move(fd));
   open(site);
-  newly_idle_ = &loop_local<List<HttpConnection>>();
   if (census->served++ < session_.options().max_connections) {
     counted_in_ = {census, &census->served};
-    return session_.on_input({});
+    return session_.guard([this] { session_.on_input({}); });
   }
   --census->served;
   counted_in_ = {census, &census->turned_away};
   const bool may_linger = census->turned_away++ < most_lingering_refusals;
-  session_.turn_away(503);
+  session_.guard([this] { session_.turn_away(503); });
   if (!may_linger) cut();
 }
 
 void HttpConnection::on_ready(int events) noexcept {
   dispatch_io(site(), [&] {
-    if ((events & UV_READABLE) != 0) return take_input();
-    if ((events & UV_DISCONNECT) != 0) session_.on_client_left();
-    if ((events & UV_WRITABLE) != 0) session_.on_room();
+    session_.guard([&] {
+      if ((events & UV_READABLE) != 0) return take_input();
+      if ((events & UV_DISCONNECT) != 0) session_.on_client_left();
+      if ((events & UV_WRITABLE) != 0) session_.on_room();
+    });
   });
 }
 
@@ -88,8 +90,13 @@ void HttpConnection::hang_up(Ending ending) {
   ::shutdown(fd().get(), SHUT_WR);
   lingering_ = true;
   Link<HttpConnection>::unlink();
+  timer_due_ = time_point::max();  // so that the timer is set here, where a failure can still close the socket
   watch(UV_READABLE);
-  set_deadline(longest_linger);
+  try {
+    set_deadline(longest_linger);
+  } catch (const std::bad_alloc&) {
+    finish();
+  }
 }
 
 // Nearly every request ends here, so all those of one turn share one reading of the clock.
@@ -99,7 +106,7 @@ void HttpConnection::begin_idling() {
       const time_point from = now();
       while (!connections.empty()) {
         HttpConnection& connection = connections.pop_front();
-        connection.set_deadline(connection.session_.options().idle_timeout, from);
+        connection.session_.guard([&] { connection.set_deadline(connection.session_.options().idle_timeout, from); });
       }
     };
     defer_to_close_phase(set_deadlines, site());
@@ -116,11 +123,10 @@ void HttpConnection::set_deadline(std::chrono::milliseconds length, time_point f
 void HttpConnection::arm_timer() {
   timer_.cancel();
   timer_due_ = deadline_;
-  timer_ = set_timeout([this] { on_timer(); }, deadline_ - now(), site());
+  timer_ = set_timeout([this] { session_.guard([this] { on_timer(); }); }, deadline_ - now(), site());
 }
 
 void HttpConnection::on_timer() {
-  const Ref keep(*this);
   timer_due_ = time_point::max();
   if (deadline_ == time_point::max()) return;
   if (now() < deadline_) return arm_timer();
@@ -129,9 +135,8 @@ void HttpConnection::on_timer() {
 
 // A request that the kernel holds already is in flight too.
 void HttpConnection::finish_soon() {
-  const Ref keep(*this);
   session_.drain();
-  wants_input_ ? take_input() : session_.on_input({});
+  session_.guard([this] { wants_input_ ? take_input() : session_.on_input({}); });
 }
 
 // A lingering connection closes without a reset, so that the replies that the kernel has taken still arrive.

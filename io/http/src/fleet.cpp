@@ -22,6 +22,7 @@ struct Branch {
   Task report_loop_end;  // empty on the fleet's own workers, whose exit says more
   Site site;
   std::optional<net::Server> server;
+  ServerCore* listener = nullptr;  // the server's
 };
 
 }  // namespace detail
@@ -54,6 +55,7 @@ void open_branch(const std::shared_ptr<Branch>& branch) {
     return made->second(request, response);
   };
   branch->server = listener->serve(branch->options, std::move(handler), branch->site);
+  branch->listener = listener.get();
   branch->server->on_error(std::move(branch->report));
 }
 
@@ -95,14 +97,14 @@ class Fleet final : public ServerCore {
     // Only the fleet's loop follows this pointer. Any thread may drop it, as a Server is destroyed on its own loop.
     const auto home = std::make_shared<const Home>(Home{net::Server(*this), this});
     const auto report = [home, loop = this_loop()](const std::exception_ptr& failure) {
-      loop.post([home, failure] { home->fleet->report(failure); });
+      post_surely(loop, [home, failure] { home->fleet->report(failure); });
     };
     for (std::size_t index = 0; index < loops_.size(); ++index) {
-      const auto& branch = branches_.emplace_back(std::make_shared<Branch>(
-          Branch{options, std::move(bindings[index]), std::move(factories[index]), census, report, {}, site(), {}}));
+      const auto& branch = branches_.emplace_back(std::make_shared<Branch>(Branch{
+          options, std::move(bindings[index]), std::move(factories[index]), census, report, {}, site(), {}, nullptr}));
       if (workers_.empty()) {
         branch->report_loop_end = [home, index, loop = this_loop()] {
-          loop.post([home, index] { home->fleet->on_given_loop_end(index); });
+          post_surely(loop, [home, index] { home->fleet->on_given_loop_end(index); });
         };
       }
       loops_[index].call(open_branch, branch).catch_error([self = Ref(*this)](const std::exception_ptr& failure) {
@@ -141,13 +143,17 @@ class Fleet final : public ServerCore {
 
   [[nodiscard]] bool is_serving() const noexcept { return is_open() && !is_closing(); }
 
-  static std::exception_ptr loss_of(std::size_t index, const std::string& how) {
-    return make_failure(errc::worker_exited, "http::serve_each: loop " + std::to_string(index) + how +
-                                                 " while it was serving; to end a server, close it");
+  static std::exception_ptr loss_of(std::size_t index, Wording how) noexcept {
+    return make_failure(errc::worker_exited, [&] {
+      return "http::serve_each: loop " + std::to_string(index) + how.text() +
+             " while it was serving; to end a server, close it";
+    });
   }
 
   void on_worker_exit(std::size_t index, int code) {
-    if (is_serving() && !has_failed_[index]) raise(loss_of(index, " ended with code " + std::to_string(code)));
+    if (is_serving() && !has_failed_[index]) {
+      raise(loss_of(index, [code] { return " ended with code " + std::to_string(code); }));
+    }
     if (++loops_ended_ != loops_.size() || !is_open()) return;
     branches_closed_ ? conclude() : close({});
   }
@@ -159,26 +165,51 @@ class Fleet final : public ServerCore {
     if (++loops_ended_ == loops_.size()) close({});
   }
 
-  void wind_down(std::chrono::nanoseconds grace) override {
-    std::vector<Promise<void>> closing;
-    closing.reserve(branches_.size());
-    for (std::size_t index = 0; index < branches_.size(); ++index) {
-      closing.push_back(loops_[index].call(close_branch, branches_[index], grace));
-    }
-    all_settled(std::move(closing)).then([self = Ref(*this)] { self->release_workers(); });
+  void wind_down(std::chrono::nanoseconds grace) noexcept override {
+    using Outcomes = std::vector<Result<void>>;
+    const auto close_branches = [&] {
+      std::vector<Promise<void>> closing;
+      closing.reserve(branches_.size());
+      for (std::size_t index = 0; index < branches_.size(); ++index) {
+        closing.push_back(marked_handled(loops_[index].call(close_branch, branches_[index], grace)));
+      }
+      return PromiseAccess::unwrap(all_settled(std::move(closing)), "Server::close");
+    };
+    or_give_no_grace([&] {
+      start_and_react<Outcomes>(close_branches, [self = Ref(*this)](State<Outcomes>& state) {
+        self->or_give_no_grace([&] { self->release_workers(state.take_result().value()); });
+      });
+    });
   }
 
-  void release_workers() {
+  // Finishing closes the branches, and needs no memory.
+  void or_give_no_grace(auto step) noexcept {
+    try {
+      step();
+    } catch (const std::bad_alloc&) {
+      defer_to_pending_phase([self = Ref(*this), failure = std::current_exception()] { self->report(failure); },
+                             site());
+      terminate_workers();
+      conclude();
+    }
+  }
+
+  void release_workers(const std::vector<Result<void>>& closings) {
+    // Any other failure means that the branch's loop has ended.
+    for (const Result<void>& closing : closings) {
+      if (!closing && is_bad_alloc(closing.error())) throw std::bad_alloc();
+    }
     const bool was_closed = std::exchange(branches_closed_, true);
     if (loops_ended_ >= workers_.size()) {
       if (!was_closed) conclude();
       return;
     }
     for (const auto& worker : workers_) worker.close();
-    const auto terminate_all = [this] {
-      for (const auto& worker : workers_) worker.terminate();
-    };
-    std::exchange(patience_, set_timeout(terminate_all, deadline() - now())).cancel();
+    std::exchange(patience_, set_timeout([this] { terminate_workers(); }, deadline() - now())).cancel();
+  }
+
+  void terminate_workers() noexcept {
+    for (const auto& worker : workers_) link_of(worker.handle())->terminate();
   }
 
   void on_finish() noexcept override {
@@ -187,7 +218,9 @@ class Fleet final : public ServerCore {
     workers_.clear();
     for (std::size_t index = 0; index < branches_.size(); ++index) {
       // If this loop is ending, the others may not be.
-      loops_[index].post([branch = std::move(branches_[index])] { close_branch(branch, {}); });
+      post_surely(loops_[index], [branch = std::move(branches_[index])] {
+        if (branch->listener != nullptr) branch->listener->close({});
+      });
     }
     branches_.clear();
   }

@@ -69,6 +69,17 @@ class Session : Pinned {
   // Closes at once and stops the requests' tokens.
   void abort() { close(Transport::Ending::reset); }
 
+  // Each step goes through here. If it runs out of memory, that costs only this connection, and the server hears of it.
+  void guard(auto&& step) noexcept {
+    const Ref keep(owner_);
+    try {
+      step();
+    } catch (...) {
+      abort();
+      service_->report(std::current_exception());
+    }
+  }
+
   [[nodiscard]] bool has_client_left() const noexcept { return client_left_; }
   [[nodiscard]] const http::Options& options() const noexcept { return service_->options; }
 
@@ -77,7 +88,7 @@ class Session : Pinned {
  private:
   // session_requests.cpp
   void advance(std::string_view fresh = {});
-  void advance_soon();
+  void advance_soon() noexcept;
   [[nodiscard]] bool may_read() const noexcept;
   [[nodiscard]] bool is_within_request() const noexcept { return arriving_ || !input_.empty(); }
   bool read_request();

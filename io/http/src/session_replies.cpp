@@ -15,8 +15,9 @@ std::exception_ptr reply_has_ended(const Exchange& exchange) {
                                         ": the connection has closed, or the reply's producer has finished");
 }
 
-std::exception_ptr length_mismatch(const char* how) {
-  return make_failure(std::errc::message_size, std::string("a streamed reply is ") + how + " than its Content-Length");
+std::exception_ptr length_mismatch(const char* how) noexcept {
+  return make_failure(std::errc::message_size,
+                      [&] { return std::string("a streamed reply is ") + how + " than its Content-Length"; });
 }
 
 }  // namespace
@@ -61,11 +62,13 @@ void Session::begin_stream(Exchange& exchange) {
     Session* const session = keep->session;
     std::exception_ptr failure = outcome.is_rejected() ? outcome.error() : nullptr;
     if (session != nullptr && !failure && session->stream_bytes_left_ != 0) failure = length_mismatch("shorter");
-    if (session != nullptr) session->end_stream(!failure);
+    if (session != nullptr) session->guard([&] { session->end_stream(!failure); });
     if (failure) report_failure(*service, *keep, failure);
   };
-  Promise<void> producing = (*exchange.reply().producer)(http::BodyWriter(exchange));
-  react(PromiseAccess::unwrap(std::move(producing), "a reply's producer"), std::move(on_end));
+  const auto start = [&] {
+    return PromiseAccess::unwrap((*exchange.reply().producer)(http::BodyWriter(exchange)), "a reply's producer");
+  };
+  start_and_react<void>(start, std::move(on_end));
 }
 
 void Session::end_stream(bool is_complete) {
@@ -89,7 +92,13 @@ Promise<void> Session::write_body(Exchange& exchange, std::string_view bytes, co
     session->abort();
   }
   if (exchange.session == nullptr) return marked_handled(rejected_in_pending_phase<void>(reply_has_ended(exchange)));
-  return marked_handled(session->append_to_stream(exchange, bytes, token));
+  const Ref keep(session->owner_);
+  try {
+    return marked_handled(session->append_to_stream(exchange, bytes, token));
+  } catch (const std::bad_alloc&) {
+    session->abort();  // the body may have a part of these bytes
+    throw;
+  }
 }
 
 Promise<void> Session::append_to_stream(Exchange& exchange, std::string_view bytes, const std::stop_token& token) {

@@ -58,12 +58,17 @@ void Session::advance(std::string_view fresh) {
 }
 
 // A tick runs after every microtask, so the replies that become ready together leave together.
-void Session::advance_soon() {
+void Session::advance_soon() noexcept {
   if (std::exchange(advance_queued_, true)) return;
-  next_tick([this, keep = Ref(owner_)] {
+  const auto go_on = [this, keep = Ref(owner_)] {
     advance_queued_ = false;
-    advance();
-  });
+    guard([this] { advance(); });
+  };
+  try {
+    next_tick(go_on);
+  } catch (const std::bad_alloc&) {
+    defer_to_pending_phase(go_on, current_loop->running);
+  }
 }
 
 bool Session::may_read() const noexcept {
@@ -122,15 +127,23 @@ void Session::call_handler(Exchange& exchange) {
   const Ref keep(exchange);
   exchange.remote_ = remote_;
   if (client_left_) exchange.stop();
-  try {
+  const auto start = [&]() -> Consumer<http::Response> {
     Promise<http::Response> promise = service_->handler(exchange, exchange.response);
-    if (!promise.valid()) return;
+    if (!promise.valid()) return {};
     Consumer<http::Response> state = PromiseAccess::unwrap(std::move(promise), "an HTTP handler");
-    if (state->is_fulfilled()) return take_outcome(*service_, exchange, *state);
+    if (!state->is_fulfilled()) return state;
+    take_outcome(*service_, exchange, *state);
+    return {};
+  };
+  try {
     // It keeps the request and the handler alive for the coroutine, even if the connection closes.
-    react(std::move(state), [service = service_, keep](State<http::Response>& outcome) {
-      take_outcome(*service, *keep, outcome);
-      if (keep->session != nullptr) keep->session->advance_soon();
+    start_and_react<http::Response>(start, [service = service_, keep](State<http::Response>& outcome) {
+      if (keep->session == nullptr) {
+        if (outcome.is_rejected()) report_failure(*service, *keep, outcome.error());
+        return;
+      }
+      keep->session->advance_soon();
+      keep->session->guard([&] { take_outcome(*service, *keep, outcome); });
     });
   } catch (...) {
     exchange.response = stock_response(500);

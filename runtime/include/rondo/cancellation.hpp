@@ -37,7 +37,7 @@ void abort_deadline(Gathering<T, Deadline>& gathering, std::exception_ptr reason
   gathering.reject(std::move(reason));
 }
 
-std::exception_ptr timeout_after(std::chrono::nanoseconds limit, Site site);
+std::exception_ptr timeout_after(std::chrono::nanoseconds limit, Site site) noexcept;
 
 // Shared by a TaskGroup and its unsettled tasks, so it outlives a group that is dropped. Only its loop touches it.
 // Each increment of `running` is paired with one finish_task(), and there are joiners only while it is above zero.
@@ -114,7 +114,7 @@ class TaskGroup {
   template <class F, class... Args>
   void spawn(F&& function, Args&&... args) {
     const detail::Ref group(checked("TaskGroup::spawn"));
-    const auto start = [&] {
+    const auto call = [&] {
       if constexpr (detail::Spawnable<std::decay_t<F>, std::decay_t<Args>...>) {
         return rondo::spawn(std::forward<F>(function), std::forward<Args>(args)...);
       } else {
@@ -123,9 +123,9 @@ class TaskGroup {
     };
     ++group->running;  // before the call, which may join
     try {
-      detail::react(detail::PromiseAccess::unwrap(start(), "TaskGroup::spawn"), [group](detail::PromiseCore& state) {
-        group->finish_task(state.is_rejected() ? state.error() : nullptr);
-      });
+      detail::start_and_react<detail::Awaited<decltype(call())>>(
+          [&] { return detail::PromiseAccess::unwrap(call(), "TaskGroup::spawn"); },
+          [group](detail::PromiseCore& state) { group->finish_task(state.is_rejected() ? state.error() : nullptr); });
     } catch (...) {
       group->finish_task(nullptr);  // the caller gets the exception instead
       throw;

@@ -50,8 +50,9 @@ class Emitter {
     const detail::Ref<Roster> roster = shared->roster;
     for (const auto& listener : roster->listeners) {
       if (listener->once) {
-        if (std::exchange(listener->called, true)) continue;
+        if (listener->called) continue;
         shared->remove(listener->id);
+        listener->called = true;
       }
       listener->callback(args...);
     }

@@ -1,9 +1,12 @@
 // How Rondo reports failures.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <exception>
+#include <rondo/queues/callback.hpp>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <type_traits>
 
@@ -40,13 +43,31 @@ std::error_code error_code_of(const std::exception_ptr& failure) noexcept;
 
 namespace detail {
 
+// A parameter that takes a text, or a function that puts one together. It lets the callee deal with a lack of memory.
+class Wording {
+ public:
+  template <std::convertible_to<std::string_view> Text>
+  Wording(const Text& text) noexcept : compose_([view = std::string_view(text)] { return std::string(view); }) {}
+  template <std::invocable Compose>
+  Wording(const Compose& compose) noexcept : compose_([&compose] { return std::string(compose()); }) {}
+
+  [[nodiscard]] std::string text() { return compose_(); }
+
+ private:
+  Callback<std::string()> compose_;
+};
+
+// What describe() copies. It lives as long as the failure.
+const char* text_of(const std::exception_ptr& failure) noexcept;
+
 bool is_cancellation(const std::exception_ptr& failure) noexcept;
+bool is_bad_alloc(const std::exception_ptr& failure) noexcept;
 
-std::exception_ptr make_failure(std::error_code code, const std::string& what);
-std::exception_ptr make_failure(std::errc code, const std::string& what);
-
+// Each of these gives a std::bad_alloc if there is no memory for its Error.
+std::exception_ptr make_failure(std::error_code code, Wording what) noexcept;
+std::exception_ptr make_failure(std::errc code, Wording what) noexcept;
 // What an operation rejects with when its stop token is stopped.
-std::exception_ptr cancellation_of(const std::string& operation);
+std::exception_ptr cancellation_of(Wording operation) noexcept;
 
 }  // namespace detail
 }  // namespace rondo

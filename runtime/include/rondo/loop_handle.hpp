@@ -9,7 +9,14 @@
 #include <utility>
 
 namespace rondo {
+
+class LoopHandle;
+
 namespace detail {
+
+// Null for a handle to no loop.
+LoopLink* link_of(const LoopHandle& handle) noexcept;
+bool post_surely(const LoopHandle& target, Task&& task) noexcept;
 
 void trace_as_message(Task& task);
 CallBook& book_of_handle_calls();
@@ -63,6 +70,8 @@ class LoopHandle {
   bool operator==(const LoopHandle&) const = default;
 
  private:
+  friend detail::LoopLink* detail::link_of(const LoopHandle& handle) noexcept;
+
   std::shared_ptr<detail::LoopLink> link_;
 };
 

@@ -20,9 +20,12 @@ class Submission {
   Submission(Submission&& other) noexcept
       : outcome_(std::move(other.outcome_)), owed_(std::exchange(other.owed_, false)) {}
   ~Submission() {
-    if (!owed_) return;
-    outcome_.set_exception(
-        make_failure(errc::closed, "LoopThread::submit: the loop ended before the function finished"));
+    if (owed_) fail(make_failure(errc::closed, "LoopThread::submit: the loop ended before the function finished"));
+  }
+
+  void fail(std::exception_ptr failure) {
+    outcome_.set_exception(std::move(failure));
+    owed_ = false;
   }
 
   void operator()(State<T>& state) {
@@ -65,7 +68,11 @@ class LoopThread {
     std::promise<T> outcome;
     std::future<T> future = outcome.get_future();
     handle_.post([function = std::move(function), owed = detail::Submission<T>(std::move(outcome))]() mutable {
-      detail::react(detail::PromiseAccess::unwrap(spawn(std::move(function)), "submit"), std::move(owed));
+      try {
+        detail::react(detail::PromiseAccess::unwrap(spawn(std::move(function)), "submit"), std::move(owed));
+      } catch (...) {
+        owed.fail(std::current_exception());  // NOLINT(bugprone-use-after-move): it is untouched then
+      }
     });
     return future;
   }

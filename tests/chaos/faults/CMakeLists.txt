@@ -13,10 +13,16 @@ if(TARGET rondo::http)
   target_compile_definitions(faults_tests PRIVATE RONDO_TEST_HTTP)
 endif()
 
+# The tracer allocates at every step.
+add_test(NAME EveryPoint.WhileTracing COMMAND faults_tests --gtest_filter=*MemoryRunsOut/Worker:*Fails/Call)
+set_tests_properties(EveryPoint.WhileTracing PROPERTIES ENVIRONMENT RONDO_TRACE=/dev/null TIMEOUT 120 LABELS faults)
+
 # injection.cpp defines what replaces each of these.
 foreach(symbol
     _ZN5rondo6detail8allocateEmm
     _Znwm
+    _ZnwmSt11align_val_t
+    malloc
     _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE)
   target_link_options(faults_tests PRIVATE LINKER:--wrap=${symbol})
 endforeach()

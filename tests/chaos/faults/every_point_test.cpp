@@ -41,10 +41,19 @@ std::size_t at_each_point(const Operation& operation, Fault fault, auto check) {
 
 class EveryPoint : public ::testing::TestWithParam<Operation> {};
 
-TEST_P(EveryPoint, AnAllocationFails) {
-  const auto check = [](const Verdict& verdict) { expect_clear_failure(verdict, {"bad_alloc"}); };
-  EXPECT_GT(at_each_point(GetParam(), Fault::allocation, check), 0U);
+void expect_lack_of_memory(const Verdict& verdict) {
+  expect_clear_failure(verdict, {"bad_alloc", "Cannot allocate memory"});
+  // Without on_unhandled, the first is all that a user hears.
+  const std::string first = verdict.failures.substr(0, verdict.failures.find('\n'));
+  EXPECT_FALSE(testing::mentions(first, "broken promise")) << verdict.failures;
 }
+
+TEST_P(EveryPoint, AnAllocationFails) {
+  EXPECT_GT(at_each_point(GetParam(), Fault::allocation, expect_lack_of_memory), 0U);
+}
+
+// The operation has to come to its end with no memory at all, so no step gets by with trying again.
+TEST_P(EveryPoint, MemoryRunsOut) { EXPECT_GT(at_each_point(GetParam(), Fault::memory, expect_lack_of_memory), 0U); }
 
 // If the caller's own loop ends, all that is left to check is that it does so, and leaks nothing.
 TEST_P(EveryPoint, ALoopEnds) {
@@ -93,8 +102,8 @@ INSTANTIATE_TEST_SUITE_P(Io, EveryPoint, ::testing::ValuesIn(io_operations()), :
 TEST(Injection, ReachesTheLibrary) {
   const auto operations = worker_operations();
   const auto worker = std::ranges::find(operations, std::string_view("Worker"), &Operation::name);
-  for (const Trial& trial : {Trial{Fault::allocation}, Trial{Fault::thread}, Trial{Fault::move}, Trial{Fault::loop_end},
-                             Trial{.spare_descriptors = 0}}) {
+  for (const Trial& trial : {Trial{Fault::allocation}, Trial{Fault::memory}, Trial{Fault::thread}, Trial{Fault::move},
+                             Trial{Fault::loop_end}, Trial{.spare_descriptors = 0}}) {
     const Verdict verdict = run_trial(*worker, trial);
     EXPECT_FALSE(verdict.succeeded) << static_cast<int>(trial.fault);
   }

@@ -16,41 +16,58 @@ namespace {
 // Relaxed throughout: ordering here would hide races from ThreadSanitizer.
 std::atomic<Fault> armed_fault{Fault::none};
 std::atomic<std::ptrdiff_t> occasions_left{0};
-constinit thread_local int exposures = 0;
+constinit thread_local int shelters = 0;
 
 bool strikes(Fault fault) noexcept {
-  return armed_fault.load(std::memory_order_relaxed) == fault &&
-         occasions_left.fetch_sub(1, std::memory_order_relaxed) == 0;
+  if (armed_fault.load(std::memory_order_relaxed) != fault) return false;
+  const std::ptrdiff_t left = occasions_left.fetch_sub(1, std::memory_order_relaxed);
+  return fault == Fault::memory ? left <= 0 : left == 0;
 }
 
-void maybe_run_out_of_memory() {
-  if (exposures != 0 && strikes(Fault::allocation)) throw std::bad_alloc();
-}
+bool lacks_memory() noexcept { return shelters == 0 && (strikes(Fault::allocation) || strikes(Fault::memory)); }
 
-struct LoopEnder final : detail::Observer {
-  LoopEnder() noexcept {
+// Stands in front of the perf module's observer, so that its allocations fail too.
+class Saboteur final : public detail::Observer {
+ public:
+  Saboteur() noexcept {
     detail::observation.observer = this;
     detail::observation.traces = true;
   }
 
-  void on_step_begin(detail::StepKind) noexcept override {
+  void on_loop_start(detail::LoopView& loop) override {
+    detail::close_block_cache();  // so that every block comes from the heap
+    perf_.on_loop_start(loop);
+  }
+  void on_step_begin(detail::StepKind step) noexcept override {
+    if (traces_) perf_.on_step_begin(step);
     if (strikes(Fault::loop_end)) exit_loop(injected_exit_code);
   }
 
-  void on_loop_start(detail::LoopView&) noexcept override {}
-  void on_loop_end() noexcept override {}
-  void on_sleep() noexcept override {}
-  void on_wake() noexcept override {}
-  void on_pool_start(detail::PoolView&) noexcept override {}
-  void on_pool_end(detail::PoolView&) noexcept override {}
+  void on_loop_end() noexcept override { perf_.on_loop_end(); }
+  void on_sleep() noexcept override { perf_.on_sleep(); }
+  void on_wake() noexcept override { perf_.on_wake(); }
+  void on_pool_start(detail::PoolView& pool) override { perf_.on_pool_start(pool); }
+  void on_pool_end(detail::PoolView& pool) noexcept override { perf_.on_pool_end(pool); }
   void on_idle_begin() noexcept override {}
   void on_idle_end() noexcept override {}
   void on_job_end(detail::PoolView&, std::chrono::nanoseconds, std::chrono::nanoseconds) noexcept override {}
-  void on_phase(Phase) noexcept override {}
-  void on_step_end() noexcept override {}
-  void on_message_sent(detail::MessageId) noexcept override {}
-  void on_message_received(detail::MessageId) noexcept override {}
-} loop_ender;
+  void on_phase(Phase phase) noexcept override {
+    if (traces_) perf_.on_phase(phase);
+  }
+  void on_step_end() noexcept override {
+    if (traces_) perf_.on_step_end();
+  }
+  void on_message_sent(detail::MessageId message) noexcept override {
+    if (traces_) perf_.on_message_sent(message);
+  }
+  void on_message_received(detail::MessageId message) noexcept override {
+    if (traces_) perf_.on_message_received(message);
+  }
+
+ private:
+  Observer& perf_ = *detail::observation.observer;
+  bool traces_ = detail::observation.traces;
+} saboteur;
 
 rlim_t exchange_descriptor_limit(rlim_t wanted) {
   rlimit limit{};
@@ -72,12 +89,9 @@ bool disarm() {
   return occasions_left.exchange(PTRDIFF_MAX, std::memory_order_relaxed) < 0;
 }
 
-Exposure::Exposure() {
-  detail::close_block_cache();  // so that every block comes from the heap
-  ++exposures;
-}
+Shelter::Shelter() { ++shelters; }
 
-Exposure::~Exposure() { --exposures; }
+Shelter::~Shelter() { --shelters; }
 
 // NOLINTNEXTLINE(performance-noexcept-move-constructor)
 Fragile::Fragile(Fragile&& other) {
@@ -99,15 +113,25 @@ extern "C" {
 
 void* __real__ZN5rondo6detail8allocateEmm(std::size_t size, std::size_t alignment);
 void* __wrap__ZN5rondo6detail8allocateEmm(std::size_t size, std::size_t alignment) {
-  maybe_run_out_of_memory();
+  if (lacks_memory()) throw std::bad_alloc();
   return __real__ZN5rondo6detail8allocateEmm(size, alignment);
 }
 
 void* __real__Znwm(std::size_t size);
 void* __wrap__Znwm(std::size_t size) {
-  maybe_run_out_of_memory();
+  if (lacks_memory()) throw std::bad_alloc();
   return __real__Znwm(size);
 }
+
+void* __real__ZnwmSt11align_val_t(std::size_t size, std::align_val_t alignment);
+void* __wrap__ZnwmSt11align_val_t(std::size_t size, std::align_val_t alignment) {
+  if (lacks_memory()) throw std::bad_alloc();
+  return __real__ZnwmSt11align_val_t(size, alignment);
+}
+
+// ConcurrentQueue's.
+void* __real_malloc(std::size_t size);
+void* __wrap_malloc(std::size_t size) { return lacks_memory() ? nullptr : __real_malloc(size); }
 
 // libstdc++'s call of pthread_create, which the sanitizers replace themselves.
 void __real__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(

@@ -6,14 +6,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <rondo/queues/pinned.hpp>
-#include <utility>
 #include <vector>
 
 namespace rondo::chaos {
 
 enum class Fault : std::uint8_t {
   none,
-  allocation,  // Rondo's allocator or operator new, during a public call that is exposed
+  allocation,  // by Rondo's allocator, operator new or malloc, on any thread
+  memory,      // the same, and every later one until the fault is disarmed
   thread,      // starting one
   move,        // of a Fragile, on any thread
   loop_end,    // exit_loop() before a callback, tick or microtask, on any loop
@@ -21,28 +21,17 @@ enum class Fault : std::uint8_t {
 
 inline constexpr int injected_exit_code = 99;
 
-// The fault strikes once, after `spared` occasions.
+// The fault strikes after `spared` occasions.
 void arm(Fault fault, std::size_t spared);
 // Whether it has struck.
 bool disarm();
 
-// While it lives, this thread's allocations may fail.
-class Exposure : detail::Pinned {
+// While it lives, this thread's allocations succeed. For the test's own bookkeeping.
+class Shelter : detail::Pinned {
  public:
-  Exposure();
-  ~Exposure();
+  Shelter();
+  ~Shelter();
 };
-
-// For an operation's later calls.
-template <class F>
-auto exposed(F function) {
-  return [function = std::move(function)]<class... Args>(Args&&... args) mutable
-    requires std::invocable<F&, Args...>
-  {
-    const Exposure exposure;
-    return function(std::forward<Args>(args)...);
-  };
-}
 
 // A value whose move constructor can throw. It owns memory, so that a sanitizer sees a leak or a second destruction.
 class Fragile {

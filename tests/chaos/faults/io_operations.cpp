@@ -30,9 +30,9 @@ Promise<int> ask(const net::Server& server, const char* request) {
     rejected(failure);
   });
   return net::connect("127.0.0.1", server.port())
-      .then(exposed([request](const net::Socket& socket) {
+      .then([request](const net::Socket& socket) {
         return socket.write(request).then([socket] { return read_to_end(socket); });
-      }))
+      })
       .finally([server] { return server.close(); });
 }
 
@@ -41,13 +41,42 @@ Promise<void> echo_once(net::Socket socket) {
   co_await socket.write(std::move(bytes));
 }
 
+// Each piece is too long for a string to hold inside itself.
+constexpr std::string_view piece = "a piece of more than a few bytes, ending in 42";
+
+Promise<void> write_in_pieces(net::Socket socket) {
+  const std::stop_source stop;
+  co_await socket.write(std::string(piece), stop.get_token());
+  co_await yield();
+  co_await socket.write(std::string(piece));
+  co_await socket.end(stop.get_token());
+}
+
+// A read that follows a failed one gives the very next bytes, or fails too.
+Promise<int> read_in_pieces(std::filesystem::path path) {
+  co_await fs::write_file(path, std::string(piece) + std::string(piece.size(), '-'));
+  const fs::File file = co_await fs::open(path, "r+");
+  Result<std::string> first = co_await file.read(piece.size()).settled();
+  if (!first) first = co_await file.read(piece.size()).settled();
+  co_return number_at_end(*first);
+}
+
 #ifdef RONDO_TEST_HTTP
+constexpr const char* old_http_request = "GET / HTTP/1.0\r\n\r\n";  // whose reply ends with its body
 constexpr const char* http_request = "GET /42 HTTP/1.1\r\nHost: test\r\nConnection: close\r\n\r\n";
 
 Promise<http::Response> reply_with_target(const http::Request& request) {
   co_await yield();
   co_return http::Response(200, std::string(request.target()));
 }
+
+Promise<void> produce(http::BodyWriter body) {
+  co_await body.write(piece);
+  co_await yield();
+  co_await body.write(piece);
+}
+
+http::Response stream_reply(const http::Request& /*request*/) { return http::Response::stream(200, produce); }
 #endif
 
 }  // namespace
@@ -57,19 +86,28 @@ std::vector<Operation> io_operations() {
       {"WholeFile",
        [](auto& around) {
          return fs::write_file(around.folder / "whole", "42")
-             .then(exposed([&around] { return fs::read_file(around.folder / "whole"); }))
+             .then([&around] { return fs::read_file(around.folder / "whole"); })
              .then(number_at_end);
        }},
       {"OpenFile",
        [](auto& around) {
-         return fs::open(around.folder / "open", "w").then(exposed([](const fs::File& file) {
-           return file.write("42").then(exposed([file] { return file.close(); })).then([] { return answer; });
-         }));
+         return fs::open(around.folder / "open", "w").then([](const fs::File& file) {
+           return file.write("42").then([file] { return file.close(); }).then([] { return answer; });
+         });
        }},
+      {"FileInPieces", [](auto& around) { return read_in_pieces(around.folder / "pieces"); }},
+      {"CancelledRead",
+       [](auto& around) {
+         const std::stop_source stop;
+         const Promise<std::string> read = fs::read_file(around.folder / "absent", stop.get_token());
+         stop.request_stop();
+         return answer_once_cancelled(read);
+       }},
+      {"NameLookup", [](auto&) { return net::resolve("localhost").then([] { return answer; }); }},
       {"Directory",
        [](auto& around) {
          return fs::make_directory(around.folder / "outer" / "42", fs::recursive)
-             .then(exposed([&around] { return fs::list(around.folder / "outer"); }))
+             .then([&around] { return fs::list(around.folder / "outer"); })
              .then([](const std::vector<fs::Entry>& entries) { return number_at_end(entries.at(0).name); });
        }},
       {"Signal",
@@ -79,8 +117,15 @@ std::vector<Operation> io_operations() {
          return signalled.then([] { return answer; });
        }},
       {"Tcp", [](auto&) { return ask(net::listen("127.0.0.1", 0, echo_once), "42"); }},
+      {"TcpInPieces", [](auto&) { return ask(net::listen("127.0.0.1", 0, write_in_pieces), ""); }},
 #ifdef RONDO_TEST_HTTP
       {"Http", [](auto&) { return ask(http::serve({}, reply_with_target), http_request); }},
+      {"HttpStream", [](auto&) { return ask(http::serve({}, stream_reply), old_http_request); }},
+      {"HttpOnAGivenLoop",
+       [](auto& around) {
+         return ask(http::serve_each({}, std::vector{around.other_loop}, [](std::size_t) { return reply_with_target; }),
+                    http_request);
+       }},
       {"HttpOnWorkers",
        [](auto&) { return ask(http::serve_each({}, 2, [](std::size_t) { return reply_with_target; }), http_request); }},
 #endif

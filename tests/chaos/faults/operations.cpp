@@ -1,5 +1,6 @@
 #include "operations.hpp"
 
+#include <array>
 #include <rondo/rondo.hpp>
 
 namespace rondo::chaos {
@@ -24,21 +25,65 @@ Promise<int> through_callback(auto schedule) {
   return promise;
 }
 
-Promise<int> answer_once_cancelled(const auto& promise) {
-  return promise.then([] { return 0; },
-                      [](const std::exception_ptr& failure) {
-                        try {
-                          std::rethrow_exception(failure);
-                        } catch (const Error& error) {
-                          if (error.code() != errc::cancelled && error.code() != errc::timed_out) throw;
-                        }
-                        return answer;
-                      });
-}
-
 Promise<void> echo_one(FragilePort& parent) {
   std::optional<Fragile> message = co_await parent.receive();
   if (message) parent.post(std::move(*message));
+}
+
+// More than a mailbox has spare places, or the first segment of any queue.
+constexpr int many = 40;
+
+// Out here, since clang at -O0 can read a freed frame if a coroutine with a try block fails to start.
+std::exception_ptr failure_of(auto step) {
+  try {
+    step();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+// Every call is heard of, whichever of them fail.
+Promise<int> many_calls(const Surroundings* around, Promise<int> (*call)(const Surroundings&)) {
+  std::array<Promise<int>, many> calls;
+  std::exception_ptr failure;
+  for (Promise<int>& promise : calls) {
+    if (auto refusal = failure_of([&] { (promise = call(*around)).mark_handled(); })) failure = std::move(refusal);
+  }
+  for (const Promise<int>& promise : calls) {
+    if (!promise.valid()) continue;
+    const Result<int> outcome = co_await promise.settled();
+    if (!outcome) failure = outcome.error();
+  }
+  if (failure) std::rethrow_exception(failure);
+  co_return answer;
+}
+
+// Things that belong to this loop die on another, and this one hears of each.
+Promise<int> drop_elsewhere(LoopHandle other) {
+  PromiseAndResolver<void> owed = make_promise();
+  owed.promise.mark_handled();
+  auto ports = make_channel<int>();
+  ports.second.on_close([] {});
+  auto drop = [hold = keep_alive(), resolver = std::move(owed.resolver), port = std::move(ports.second)] {};
+  other.post(std::move(drop));
+  const Result<void> outcome = co_await owed.promise.settled();
+  const std::optional<int> end = co_await ports.first.receive();
+  co_return outcome || end ? 0 : answer;
+}
+
+// A receive() that fails has taken nothing, unless the stream has failed.
+Promise<int> broadcast() {
+  const BroadcastChannel<std::vector<int>> sender("faults");
+  const BroadcastChannel<std::vector<int>> receiver("faults");
+  sender.post(std::vector(1, answer));
+  co_await yield();
+  receiver.close();
+  Promise<std::optional<std::vector<int>>> received;
+  const auto receive = [&] { received = receiver.receive(); };
+  if (failure_of(receive)) receive();
+  const auto message = co_await received;
+  co_return message ? message->front() : 0;
 }
 
 }  // namespace
@@ -96,6 +141,17 @@ std::vector<Operation> loop_operations() {
       {"CallOfCoroutine",
        [](auto& around) {
          return around.other_loop.call(std::stop_source().get_token(), pass_on_later, Fragile(answer)).then(value_of);
+       }},
+      {"ManyCalls",
+       [](auto& around) {
+         return many_calls(&around, [](auto& with) { return with.other_loop.call([] { return answer; }); });
+       }},
+      {"ManyRejections",
+       [](auto&) {
+         std::array<Promise<void>, many> promises;
+         for (Promise<void>& promise : promises) promise = rejected(std::make_exception_ptr(std::bad_alloc()));
+         for (const Promise<void>& promise : promises) promise.mark_handled();
+         return resolved(answer);
        }},
       {"LoopThread",
        [](auto&) {
@@ -156,6 +212,21 @@ std::vector<Operation> worker_operations() {
          const auto worker = start_worker<Fragile, Fragile>(echo_one);
          worker.on_error([](const auto&) {});
          return worker.terminate().then([] { return answer; });
+       }},
+      {"DroppedOnAnotherThread", [](auto& around) { return drop_elsewhere(around.other_loop); }},
+      {"Broadcast", [](auto&) { return broadcast(); }},
+      {"WorkerEndsUnderCoroutines",
+       [](auto&) {
+         const auto worker = start_worker<void, void>([](auto&) {
+           pass_on_later(Fragile(1));
+           spawn(pass_on_later, Fragile(2)).then(pass_on_later);
+           exit_loop(answer);
+         });
+         return worker.exited().then([](int code) { return code != 0 ? answer : 0; });
+       }},
+      {"ManyJobs",
+       [](auto& around) {
+         return many_calls(&around, [](auto& with) { return with.pool.run([] { return answer; }); });
        }},
       {"Job", [](auto& around) { return around.pool.run(pass_on, Fragile(answer)).then(value_of); }},
       {"CoroutineJob",

@@ -28,6 +28,18 @@ struct Operation {
   friend std::ostream& operator<<(std::ostream& stream, const Operation& operation) { return stream << operation.name; }
 };
 
+Promise<int> answer_once_cancelled(const auto& promise) {
+  return promise.then([] { return 0; },
+                      [](const std::exception_ptr& failure) {
+                        try {
+                          std::rethrow_exception(failure);
+                        } catch (const Error& error) {
+                          if (error.code() != errc::cancelled && error.code() != errc::timed_out) throw;
+                        }
+                        return answer;
+                      });
+}
+
 std::vector<Operation> loop_operations();
 std::vector<Operation> worker_operations();
 std::vector<Operation> io_operations();

@@ -10,28 +10,35 @@
 namespace rondo::chaos {
 namespace {
 
-Promise<bool> attempt(const Operation& operation, const Surroundings& around, std::string& failures) {
+void note(Verdict& verdict, const std::exception_ptr& failure) {
+  const Shelter shelter;
+  verdict.failures += describe(failure) + "\n";
+}
+
+Promise<bool> attempt(const Operation& operation, const Trial& trial, const Surroundings& around, Verdict& verdict) {
+  arm(trial.fault, trial.spared);
   try {
-    Promise<int> running = exposed(operation.start)(around);
+    Promise<int> running = operation.start(around);
     const int result = co_await running;
     co_return result == answer;
   } catch (...) {
-    failures += describe(std::current_exception()) + "\n";
+    note(verdict, std::current_exception());
   }
   co_return false;
 }
 
 Promise<void> attempt_twice(const Operation& operation, const Trial& trial, Surroundings& around, Verdict& verdict) {
+  const Trial unharmed;
+  co_await yield();  // so that run() has done its own allocating
   {
     std::optional<DescriptorShortage> shortage;
     if (trial.spare_descriptors) shortage.emplace(*trial.spare_descriptors);
-    arm(trial.fault, trial.spared);
-    verdict.succeeded = co_await attempt(operation, around, verdict.failures);
+    verdict.succeeded = co_await attempt(operation, trial, around, verdict);
   }
   verdict.struck = disarm();
   // A pool replaces a loop that has ended, and a LoopThread does not.
   if (trial.fault == Fault::loop_end) around.other_loop = this_loop();
-  verdict.recovered = co_await attempt(operation, around, verdict.failures);
+  verdict.recovered = co_await attempt(operation, unharmed, around, verdict);
 }
 
 Verdict run_in_folder(const Operation& operation, const Trial& trial, const std::filesystem::path& folder) {
@@ -40,8 +47,8 @@ Verdict run_in_folder(const Operation& operation, const Trial& trial, const std:
   const LoopThread other;
   Surroundings around{pool, other.handle(), folder};
   Verdict verdict;
-  const auto note = [&](const std::exception_ptr& failure) { verdict.failures += describe(failure) + "\n"; };
-  verdict.exit_code = run([&] { return attempt_twice(operation, trial, around, verdict); }, {.on_unhandled = note});
+  const LoopOptions options{.on_unhandled = [&](const std::exception_ptr& failure) { note(verdict, failure); }};
+  verdict.exit_code = run([&] { return attempt_twice(operation, trial, around, verdict); }, options);
   verdict.struck |= disarm();
   return verdict;
 }

@@ -57,20 +57,26 @@ class BroadcastChannel {
     detail::BroadcastCore& sender = core("BroadcastChannel::post");
     if (sender.is_closed()) return false;
     for (const auto& inbox : sender.others()) {
-      // Made first, since a copy that throws must not have been counted.
-      detail::Task delivery = [inbox, copy = message]() mutable { arrive(inbox->core, std::move(copy)); };
-      if (inbox->admit()) inbox->loop.post(std::move(delivery));
+      inbox->send([inbox, copy = message]() mutable { arrive(inbox->core, std::move(copy)); });
     }
     return true;
   }
 
   // Empty once it is closed and drained. It rejects with queue_full instead if the channel fell behind.
   Promise<std::optional<T>> receive(const std::stop_token& token = {}, Site site = Site::current()) const {
-    auto count = [inbox = core("BroadcastChannel::receive").inbox](std::optional<T> message) {
-      if (message) inbox->count_read();
-      return message;
-    };
-    return reader_.receive(token, site).then(std::move(count), site);
+    using Received = std::optional<T>;
+    const auto& inbox = core("BroadcastChannel::receive").inbox;
+    auto [promise, resolver] = make_promise<Received>();
+    // Not then(), which could fail after the message has been taken.
+    detail::start_and_react<Received>(
+        [&] { return detail::PromiseAccess::unwrap(reader_.receive(token, site), "BroadcastChannel::receive"); },
+        [inbox, resolver = std::move(resolver)](detail::State<Received>& state) {
+          Result<Received> outcome = state.take_result();
+          if (outcome && *outcome) inbox->count_read();
+          resolver.settle(std::move(outcome));
+        },
+        site);
+    return std::move(promise);
   }
 
   // The one listener, in place of receive(). If it returns a promise, the next message waits for that.
@@ -83,7 +89,7 @@ class BroadcastChannel {
           return call(std::move(message));
         },
         site);
-    reader_.on_close([kept = core_] { kept->report_overflow(); }, site);
+    reader_.on_close([kept = core_] { kept->report_failure(); }, site);
     channel.has_listener = true;
   }
 
@@ -106,14 +112,16 @@ class BroadcastChannel {
 
  private:
   detail::BroadcastCore& core(std::string_view operation) const {
-    if (!core_) detail::throw_empty(operation);
-    detail::owner_is_running(core_->owner(), operation);  // a channel whose loop has ended is simply closed
-    return *core_;
+    return detail::on_its_thread(core_, operation);  // a channel whose loop has ended is simply closed
   }
 
   static void arrive(detail::BroadcastCore* channel, T&& message) {
     if (channel == nullptr) return;
-    static_cast<detail::PortEnd<T, detail::Nothing>&>(channel->feeder()).post(std::move(message));
+    try {
+      static_cast<detail::PortEnd<T, detail::Nothing>&>(channel->feeder()).post(std::move(message));
+    } catch (...) {
+      channel->break_off(std::current_exception());
+    }
     channel->count_arrival();
   }
 

@@ -1,6 +1,7 @@
 // An intrusive, circular list for one thread. It owns nothing; an element leaves it when destroyed.
 #pragma once
 
+#include <cstddef>
 #include <rondo/queues/pinned.hpp>
 
 namespace rondo::detail {
@@ -96,7 +97,36 @@ class List {
     end_.previous_ = last;
   }
 
+  // A stable merge sort, which needs no memory.
+  void sort(auto comes_before) noexcept {
+    std::size_t count = 0;
+    bool is_sorted = true;
+    for (T* last = nullptr; T & element : *this) {
+      is_sorted = is_sorted && (last == nullptr || !comes_before(element, *last));
+      last = &element;
+      ++count;
+    }
+    if (is_sorted) return;
+    List unsorted;
+    unsorted.splice(*this);
+    take_sorted(unsorted, count, comes_before);
+  }
+
  private:
+  // Fills this empty list with the first `count` of `from`, at least one.
+  void take_sorted(List& from, std::size_t count, auto comes_before) noexcept {
+    if (count == 1) return push_back(from.pop_front());
+    List left;
+    List right;
+    left.take_sorted(from, count / 2, comes_before);
+    right.take_sorted(from, count - (count / 2), comes_before);
+    while (!left.empty() && !right.empty() && comes_before(right.front(), left.back())) {
+      push_back((comes_before(right.front(), left.front()) ? right : left).pop_front());
+    }
+    splice(left);
+    splice(right);
+  }
+
   Link<T> end_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <rondo/queues/callback.hpp>
@@ -33,7 +34,7 @@ class Notice : public Sleeper {
   virtual void on_notice() = 0;
 
  protected:
-  [[nodiscard]] const Mailbox* mailbox() const noexcept { return mailbox_.get(); }
+  [[nodiscard]] Mailbox& mailbox() const noexcept { return *mailbox_; }
 
  private:
   friend class Mailbox;
@@ -53,6 +54,10 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
 
   // False, with the task untouched, once closed. Throws std::bad_alloc.
   bool post(Task&& task);
+  // Without memory the task takes one of a few spare places, and is then in no order with the others.
+  // It is untouched unless accepted.
+  enum class Offer : std::uint8_t { accepted, closed, no_room };
+  [[nodiscard]] Offer offer(Task&& task) noexcept;
   // Ends the owner's sleep, with nothing to deliver.
   void wake() noexcept;
   // Roughly how many tasks wait. Not during or after discard().
@@ -83,6 +88,7 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
   struct Queue;
   class Senders;
 
+  Offer post(Task& task, bool may_use_spare) noexcept;
   void notify() noexcept;
   void post(Notice& notice) noexcept;
   void take_notices() noexcept;

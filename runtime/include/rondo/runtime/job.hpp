@@ -12,7 +12,7 @@ namespace rondo::detail {
 using Site = std::source_location;
 
 // As "file:line".
-inline std::string to_string(Site site) { return site.file_name() + (":" + std::to_string(site.line())); }
+inline std::string to_string(Site site) { return std::string(site.file_name()) + ":" + std::to_string(site.line()); }
 
 enum class Fate : std::uint8_t { run, discard };
 

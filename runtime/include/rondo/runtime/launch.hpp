@@ -19,21 +19,25 @@ inline constexpr int exit_code_stuck = 13;
 enum class Role : std::uint8_t { responsive, worker };
 
 struct LoopOutcome {
-  std::optional<int> code;     // empty if the loop ran dry
-  std::exception_ptr failure;  // what ended it, if anything did
-  std::string failure_kind;    // for example "unhandled rejection"
-  bool started = true;         // false if the system could not give it what a loop needs
-  bool stuck = false;          // it ran dry before its main coroutine had finished
+  std::optional<int> code;               // empty if the loop ran dry
+  std::exception_ptr failure;            // what ended it, if anything did
+  std::string failure_kind = "failure";  // or, for example, "unhandled rejection"
+  bool started = true;                   // false if the system could not give it what a loop needs
+  bool stuck = false;                    // it ran dry before its main coroutine had finished
+
+  static LoopOutcome failure_to_start(std::exception_ptr cause) noexcept {
+    return {.code = exit_code_failed, .failure = std::move(cause), .started = false};
+  }
 
   // The failure, or one that names an exit code other than 0. Null after a clean end.
-  [[nodiscard]] std::exception_ptr cause(const std::string& loop_name) const;
+  [[nodiscard]] std::exception_ptr cause(const std::string& loop_name) const noexcept;
 };
 
 // Runs a loop to its end, with `main` as the first callback. Throws only if this thread is running one already.
 LoopOutcome run_loop(std::shared_ptr<LoopLink> link, LoopOptions options, Task main, Role role = Role::worker);
 
 // Prints the failure, or that main was stuck, if either is so.
-void print_failure(const LoopOutcome& outcome, const std::string& loop_name);
+void print_failure(const LoopOutcome& outcome, const std::string& loop_name) noexcept;
 
 // Ends the calling thread's loop as an uncaught `failure` does, without asking on_unhandled.
 void fail_loop(std::exception_ptr failure) noexcept;

@@ -2,9 +2,11 @@
 // Only the loop's own thread uses it.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <rondo/error.hpp>
 #include <rondo/queues/callback.hpp>
 #include <rondo/queues/linkage.hpp>
 #include <rondo/queues/list.hpp>
@@ -42,6 +44,22 @@ struct Debtor : Link<Debtor> {
   std::uint64_t birth = 0;
 };
 
+// Promises that were rejected with no handler so far, oldest first. Each holds a producer's reference.
+// They are linked to each other, since rejecting is how a lack of memory is reported.
+class RejectionQueue : Pinned {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return first_ == nullptr; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] PromiseCore& front() const noexcept { return *first_; }
+  void push(PromiseCore& promise) noexcept;
+  PromiseCore& pop() noexcept;
+
+ private:
+  PromiseCore* first_ = nullptr;
+  PromiseCore* last_ = nullptr;
+  std::size_t size_ = 0;
+};
+
 class LoopCore : public Activity, Pinned {
  public:
   // Runs one callback, then the ticks and microtasks that it left. It does nothing once the loop is ending.
@@ -73,11 +91,12 @@ class LoopCore : public Activity, Pinned {
   [[nodiscard]] bool is_ending() const noexcept { return link->ending.load(std::memory_order_relaxed); }
 
   // Gives the failure to on_unhandled, or else ends the loop with it.
-  void report_uncaught(std::exception_ptr failure, std::string_view kind = "uncaught exception") noexcept;
+  void report_uncaught(std::exception_ptr failure) noexcept;
+  void report_uncaught(std::exception_ptr failure, Wording kind) noexcept;
 
   Ring<SitedTask> ticks;
   JobQueue microtasks;
-  Ring<PromiseCore*, 30> rejections;  // rejected with no handler so far; each holds a producer's reference
+  RejectionQueue rejections;
   const std::shared_ptr<LoopLink> link;
 
   // How many awaits a resumed coroutine may finish without a trip through the queue, and what the running one has left.
@@ -110,6 +129,7 @@ class LoopCore : public Activity, Pinned {
 RONDO_PER_THREAD LoopCore* current_loop = nullptr;
 RONDO_PER_THREAD LoopId current_loop_id = LoopId::none;
 
+[[noreturn]] void throw_empty(std::string_view operation);
 [[noreturn]] void throw_no_loop(std::string_view operation);
 // Says whether `owner` has ended or runs on another thread.
 [[noreturn]] void throw_foreign(LoopId owner, std::string_view operation);
@@ -140,14 +160,46 @@ inline bool owner_is_running(LoopId owner, std::string_view operation) {
   return false;
 }
 
+// Throws if a handle is empty or of another thread.
+template <class Core>
+Core& on_its_thread(const Ref<Core>& core, std::string_view operation) {
+  if (!core) throw_empty(operation);
+  owner_is_running(core->owner(), operation);
+  return *core;
+}
+
+// The same, and it throws if the loop has ended.
+template <class Core>
+[[gnu::always_inline]] inline Core& on_its_loop(const Ref<Core>& core, std::string_view operation) {
+  if (!core) [[unlikely]] {
+    throw_empty(operation);
+  }
+  require_owner(core->owner(), operation);
+  return *core;
+}
+
+// A post for Rondo's own news, which has nobody to throw to: see Mailbox::offer(). If there is no room either, it waits
+// for room or for memory, so the caller must hold no lock. A loop cannot wait for itself, and fails instead.
+// False, with the task untouched, if the loop has ended or fails.
+bool post_surely(Mailbox& target, Task&& task) noexcept;
+
 // Destroys `holder` on the thread of `owner`, or here if that loop has ended.
 void destroy_on_owner(LoopId owner, Task holder) noexcept;
 
 template <class Owned>
 [[gnu::noinline]] void send_home(LoopId owner, Owned owned, void (*release)(Owned) noexcept) noexcept {
-  const auto release_and_free = [release](Owned* parcel) { release(std::move(*std::unique_ptr<Owned>(parcel))); };
-  std::unique_ptr<Owned, decltype(release_and_free)> parcel(new Owned(std::move(owned)), release_and_free);
-  destroy_on_owner(owner, [parcel = std::move(parcel)] {});
+  struct Parcel {
+    Parcel(Owned contents, void (*how)(Owned) noexcept) noexcept : held(std::move(contents)), let_go(how) {}
+    Parcel(Parcel&&) noexcept = default;
+    ~Parcel() {
+      if (held) let_go(std::move(held));
+    }
+    void operator()() const noexcept {}
+
+    Owned held;
+    void (*let_go)(Owned) noexcept;
+  };
+  destroy_on_owner(owner, Parcel(std::move(owned), release));
 }
 
 // Calls release(owned) on the thread of `owner`. For destructors, which cannot throw wrong_thread.

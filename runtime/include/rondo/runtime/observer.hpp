@@ -93,11 +93,11 @@ inline MessageId message_id(const void* carrier, std::uint64_t number) noexcept 
 // Each call is made on the thread that it is about.
 class Observer {
  public:
-  virtual void on_loop_start(LoopView& loop) noexcept = 0;
-  virtual void on_loop_end() noexcept = 0;  // after the last callback, before the shutdown
+  virtual void on_loop_start(LoopView& loop) = 0;  // if it throws, the loop does not start
+  virtual void on_loop_end() noexcept = 0;         // after the last callback, before the shutdown
   virtual void on_sleep() noexcept = 0;
-  virtual void on_wake() noexcept = 0;  // before the first callback after a sleep
-  virtual void on_pool_start(PoolView& pool) noexcept = 0;
+  virtual void on_wake() noexcept = 0;             // before the first callback after a sleep
+  virtual void on_pool_start(PoolView& pool) = 0;  // likewise
   virtual void on_pool_end(PoolView& pool) noexcept = 0;
 
   // Only while `Observation::times`, which may be turned on between any two of them.

@@ -4,7 +4,6 @@
 #include <exception>
 #include <rondo/queues/callback.hpp>
 #include <rondo/runtime/loop_core.hpp>
-#include <string>
 #include <utility>
 
 struct uv_loop_s;
@@ -27,12 +26,13 @@ void dispatch_io(Site site, F&& callback) noexcept {
   interrupt_poll().dispatch(site, std::forward<F>(callback));
 }
 
+// Each of these two phases has room for dozens of tasks. If there is no memory for more, the loop fails.
 // Runs `task` in the next pending phase: for an I/O error that is known at the call.
-void defer_to_pending_phase(Task task, Site site);
+void defer_to_pending_phase(Task task, Site site) noexcept;
 // Runs `task` in the close phase, in the order of these calls.
-void defer_to_close_phase(Task task, Site site);
+void defer_to_close_phase(Task task, Site site) noexcept;
 
 // An Error for one of libuv's negative status codes.
-std::exception_ptr make_uv_failure(int status, const std::string& what);
+std::exception_ptr make_uv_failure(int status, Wording what) noexcept;
 
 }  // namespace rondo::detail

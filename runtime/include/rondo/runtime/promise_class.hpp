@@ -15,8 +15,6 @@
 namespace rondo {
 namespace detail {
 
-[[noreturn]] void throw_empty(std::string_view operation);
-
 template <class F, class T>
 concept TakesValue = !std::is_void_v<T> && Spawnable<F, T>;
 
@@ -135,11 +133,7 @@ class Promise {
   explicit Promise(detail::Consumer<T> state) noexcept : state_(std::move(state)) {}
 
   [[gnu::always_inline]] detail::State<T>& checked(std::string_view operation) const {
-    if (!state_) [[unlikely]] {
-      detail::throw_empty(operation);
-    }
-    detail::require_owner(state_->owner(), operation);
-    return *state_;
+    return detail::on_its_loop(state_, operation);
   }
 
   template <class U, class Step>

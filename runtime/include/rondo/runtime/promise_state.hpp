@@ -65,6 +65,8 @@ class PromiseCore : Pinned {
   void release_rejection() noexcept;
 
  protected:
+  friend class RejectionQueue;
+
   enum class Status : std::uint8_t { pending, fulfilled, rejected };
 
   static constexpr std::uint64_t one_consumer = 1;
@@ -85,7 +87,10 @@ class PromiseCore : Pinned {
   void free_rejected() noexcept;
 
   std::uint64_t references_ = one_producer + one_consumer;
-  Job* waiting_ = nullptr;
+  union {
+    Job* waiting_ = nullptr;       // while pending
+    PromiseCore* next_rejection_;  // while in the loop's queue
+  };
   LoopId owner_ = current_loop_id;
   Status status_ = Status::pending;
   bool handled_ = false;

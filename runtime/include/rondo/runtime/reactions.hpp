@@ -29,12 +29,28 @@ struct Microtask : Job, Recycled {
   [[no_unique_address]] F function;
 };
 
-// Calls reaction(state) in the microtask after `source` settles. The reaction deals with a rejection.
 template <class T, class F>
-void react(Consumer<T> source, F reaction, Site site = {}) {
-  State<T>& state = *source;
-  auto call = [source = std::move(source), reaction = std::move(reaction)]() mutable { reaction(*source); };
-  state.subscribe(*new Microtask<decltype(call)>(std::move(call), site));
+struct Reaction {
+  void operator()() { function(*source); }
+  Consumer<T> source;
+  F function;
+};
+
+// Calls reaction(state) in the microtask after the state that `start` gives has settled, or never if that is empty.
+// The reaction deals with a rejection. Its memory is had first, so it can keep alive what the started work uses. If
+// there is none, neither argument is touched.
+template <class T, class F>
+void start_and_react(auto&& start, F&& reaction, Site site = {}) {
+  using Waiting = Reaction<T, std::decay_t<F>>;
+  // Not make_unique: new allocates before it evaluates the arguments.
+  std::unique_ptr<Microtask<Waiting>> job(new Microtask<Waiting>(Waiting{{}, std::forward<F>(reaction)}, site));
+  Consumer<T>& source = job->function.source = start();
+  if (source) source->subscribe(*job.release());
+}
+
+template <class T, class F>
+void react(Consumer<T> source, F&& reaction, Site site = {}) {
+  start_and_react<T>([&] { return std::move(source); }, std::forward<F>(reaction), site);
 }
 
 // One link of a chain: the new promise's state and the job that settles it, in one block.

@@ -93,6 +93,7 @@ class RemoteCall : public Recycled, Pinned {
 
   // False if the caller withdrew the call first. Then it only has to go home.
   [[nodiscard]] bool claim() noexcept { return !cancellation_ || !cancellation_->claimed.exchange(true); }
+  [[nodiscard]] virtual bool may_suspend() const noexcept = 0;
   // The promise is empty if the call has finished. Otherwise the call must live until it settles.
   virtual Promise<void> run() noexcept = 0;
 
@@ -144,9 +145,9 @@ class CallOf final : public RemoteCall {
       std::stop_token token = cancellation_ ? cancellation_->token : std::stop_token();
       if (token.stop_requested()) std::rethrow_exception(cancellation_of("a queued call"));
       if constexpr (is_promise<RemoteReturn<F, Args...>>) {
-        return call_and_keep(take_parts(), std::move(token)).then([this]<class... V>(V&&... value) {
-          value_.emplace(std::forward<V>(value)...);
-        });
+        auto running = call_and_keep(take_parts(), std::move(token));
+        running.mark_handled();  // also if there is no memory to follow it
+        return std::move(running).then([this]<class... V>(V&&... value) { value_.emplace(std::forward<V>(value)...); });
       } else {
         value_.emplace(invoke_for_value(take_parts(), token));
       }
@@ -156,6 +157,7 @@ class CallOf final : public RemoteCall {
     return {};
   }
 
+  [[nodiscard]] bool may_suspend() const noexcept override { return is_promise<RemoteReturn<F, Args...>>; }
   [[nodiscard]] bool has_outcome() const noexcept override { return value_ || failure_; }
 
  private:
@@ -243,12 +245,25 @@ class CallBook : Pinned {
   std::size_t waiting_ = 0;
 };
 
-// Keeps `escort`, which owns the call, until the promise from run() has settled or the loop ends.
+// Runs a call that may suspend, and keeps `escort`, which owns it, until it has finished or the loop ends.
 template <class Escort>
-void keep_until_settled(Promise<void> running, Escort escort) {
-  react(PromiseAccess::unwrap(std::move(running), "a remote call"), [escort = std::move(escort)](State<void>& state) {
+void run_escorted(Escort escort) noexcept {
+  RemoteCall& call = escort.call();
+  const auto start = [&call] {
+    Promise<void> running = call.run();
+    return running.valid() ? PromiseAccess::unwrap(std::move(running), "a remote call") : Consumer<void>();
+  };
+  auto finish = [escort = std::move(escort)](State<void>& state) {
     if (state.is_rejected()) escort.call().fail(state.error());
-  });
+  };
+  try {
+    start_and_react<void>(start, std::move(finish));
+  } catch (const std::bad_alloc&) {
+    call.fail(std::current_exception());
+  }
 }
+
+// The failure of a call whose loop is ending under it.
+std::exception_ptr cut_short(errc code, std::string_view what) noexcept;
 
 }  // namespace rondo::detail

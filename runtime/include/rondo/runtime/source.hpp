@@ -46,7 +46,7 @@ class Source : public Resource, public Link<Source> {
   class Waker;
 
   void join_active() noexcept;
-  // False if it became ready meanwhile, and so stays active.
+  // False if it stays active: it became ready meanwhile, or there is no memory for its waker.
   bool park() noexcept;
 
   Ref<Waker> waker_;

@@ -29,8 +29,8 @@ class BroadcastInbox : public std::enable_shared_from_this<BroadcastInbox> {
  public:
   BroadcastInbox(BroadcastCore& channel, std::size_t capacity) : core(&channel), capacity_(capacity) {}
 
-  // Counts one message, which the caller must then post. At the capacity it seals the inbox instead.
-  [[nodiscard]] bool admit();
+  // Counts one message and posts it. At the capacity it seals the inbox instead. If it throws, nothing was counted.
+  void send(Task delivery);
   void count_read() noexcept { read_.fetch_add(1); }
 
   const LoopHandle loop = this_loop();
@@ -38,6 +38,10 @@ class BroadcastInbox : public std::enable_shared_from_this<BroadcastInbox> {
 
  private:
   friend class BroadcastCore;
+
+  [[nodiscard]] bool admit() noexcept;
+  void announce_seal() noexcept;
+
   static constexpr std::uint64_t sealed = 1;
   static constexpr std::uint64_t overflowed = 2;
   static constexpr std::uint64_t one_message = 4;
@@ -64,9 +68,11 @@ class BroadcastCore final : public Resource {
 
   [[nodiscard]] PortCore& feeder() const noexcept { return *feeder_; }
   void count_arrival() noexcept;
+  // A message could not be put into the private port, so the stream ends before it.
+  void break_off(std::exception_ptr failure) noexcept;
   void end_stream_if_due() noexcept;
   // For a channel with a message listener, which has no receive() to reject.
-  void report_overflow() const;
+  void report_failure() const;
 
   const std::string name;
   const std::shared_ptr<BroadcastInbox> inbox;
@@ -84,7 +90,7 @@ class BroadcastCore final : public Resource {
   std::vector<std::shared_ptr<BroadcastInbox>> others_;
   std::uint64_t others_version_ = 0;
   std::uint64_t arrived_ = 0;
-  std::exception_ptr overflow_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace rondo::detail

@@ -38,6 +38,7 @@ class PoolClient final : public Source {
                        std::forward<Args>(args)...);
   }
 
+  void complete(std::unique_ptr<RemoteCall> job) noexcept { book_.complete(std::move(job)); }
   // The pool is closing, or cannot run jobs.
   void review() noexcept;
 
