@@ -45,6 +45,14 @@ class OnStream {
     return stream_->descriptor;
   }
 
+  // For a read or write, which must happen where the user has got to.
+  [[nodiscard]] Descriptor& descriptor_in_step(const Request& request) const {
+    if (stream_->has_lost_bytes) {
+      request.fail(std::make_error_code(std::errc::not_enough_memory), "an earlier read lost bytes");
+    }
+    return open_descriptor(request);
+  }
+
   detail::Ref<Stream> stream_;
 };
 
@@ -55,8 +63,7 @@ class PieceRead final : OnStream, public RequestFor<std::string> {
 
  private:
   std::optional<Obstacle> work() override {
-    if (stream_->has_lost_bytes) fail(std::make_error_code(std::errc::not_enough_memory), "an earlier read lost bytes");
-    const Descriptor& file = open_descriptor(*this);
+    const Descriptor& file = descriptor_in_step(*this);
     try {
       const auto obstacle = file.read(*this, stream_->taken, stream_->given + count_);
       return stream_->unread() == 0 ? obstacle : std::nullopt;
@@ -78,7 +85,7 @@ class PieceWrite final : OnStream, public Command {
 
  private:
   std::optional<Obstacle> work() override {
-    const Descriptor& file = open_descriptor(*this);
+    const Descriptor& file = descriptor_in_step(*this);
     if (file.is_regular() && stream_->unread() != 0) {
       // The write goes where the user has read to, not where a cancelled read left off.
       file.rewind(*this, stream_->unread());

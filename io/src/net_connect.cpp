@@ -22,13 +22,13 @@ class Connecting final : public Resource, PolledSocket {
     }
     auto [promise, resolver] = make_promise<net::Socket>();
     const auto attempt = make_ref<Connecting>(endpoint.address(), what, std::move(resolver));
-    attempt->attach(*attempt, std::move(fd));
-    attempt->open(site);
-    attempt->watch(UV_WRITABLE);
     attempt->watcher_.watch(token, [&self = *attempt] {
       self.resolver_.reject(cancellation_of(self.what_));
       self.finish();
     });
+    attempt->attach(*attempt, std::move(fd));
+    attempt->open(site);
+    attempt->watch(UV_WRITABLE);
     return std::move(promise);
   }
 

@@ -58,6 +58,11 @@ class NameLookup final : public Resource {
   [[nodiscard]] std::string_view kind() const noexcept override { return "name lookup"; }
 
   void start(const std::string& host, std::uint16_t port, const std::stop_token& token, Site site) {
+    watcher_.watch(token, [this] {
+      resolver_.reject(cancellation_of(what_));
+      withdraw();
+      finish();
+    });
     request_.data = this;
     if (const int status = start_lookup(request_, &on_done, host, port); status < 0) {
       return reject_in_pending_phase(resolver_, make_uv_failure(status, what_));
@@ -65,11 +70,6 @@ class NameLookup final : public Resource {
     retain();  // for the request
     open(site);
     note_io();
-    watcher_.watch(token, [this] {
-      resolver_.reject(cancellation_of(what_));
-      withdraw();
-      finish();
-    });
   }
 
  private:

@@ -58,12 +58,10 @@ TaskGroup::~TaskGroup() {
 Promise<void> TaskGroup::join(const std::stop_token& token) {
   detail::GroupState& group = checked("TaskGroup::join");
   auto [promise, resolver] = make_promise();
-  group.joiners.push_back({.resolver = std::move(resolver), .watcher = {}});
-  if (group.running == 0) {
-    group.settle_joiners();
-  } else {
-    group.joiners.back().watcher.watch(token, [&group] { group.request_stop(); });
-  }
+  detail::StopWatcher watcher;
+  if (group.running != 0) watcher.watch(token, [&group] { group.request_stop(); });
+  group.joiners.push_back({.resolver = std::move(resolver), .watcher = std::move(watcher)});
+  if (group.running == 0) group.settle_joiners();
   return std::move(promise);
 }
 

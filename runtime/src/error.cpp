@@ -84,11 +84,20 @@ bool is_bad_alloc(const std::exception_ptr& failure) noexcept {
   }
 }
 
+std::exception_ptr lack_of_memory() noexcept {
+  // Never destroyed: the default pool's loops end during static destruction.
+  static const union Lasting {
+    ~Lasting() {}  // NOLINT(modernize-use-equals-default)
+    std::exception_ptr failure;
+  } lasting{std::make_exception_ptr(std::bad_alloc())};
+  return lasting.failure;
+}
+
 std::exception_ptr make_failure(std::error_code code, Wording what) noexcept {
   try {
     return std::make_exception_ptr(Error(code, what.text()));
-  } catch (...) {
-    return std::current_exception();
+  } catch (const std::bad_alloc&) {
+    return lack_of_memory();
   }
 }
 

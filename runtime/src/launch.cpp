@@ -1,9 +1,11 @@
 // Which loop runs on which thread.
 #include <pthread.h>
 
+#include <array>
 #include <cstdio>
 #include <mutex>
 #include <optional>
+#include <rondo/queues/spare_places.hpp>
 #include <rondo/runtime/launch.hpp>
 #include <unordered_map>
 #include <vector>
@@ -39,13 +41,14 @@ struct Directory {
     return found != loops.end() ? found->second.link : nullptr;
   }
 
-  // Takes `holder` until that loop is gone. False if there is no memory for that.
-  bool keep_if_running(LoopId loop, Task& holder) noexcept try {
+  // Takes `holder` until that loop is gone. Waiting for memory is no way out, since the loop may be joining this
+  // thread.
+  void keep_if_running(LoopId loop, Task& holder) noexcept try {
     const std::lock_guard lock(mutex);
     if (const auto found = loops.find(loop); found != loops.end()) found->second.late.push_back(std::move(holder));
-    return true;
   } catch (const std::bad_alloc&) {
-    return false;
+    alignas(Task) std::array<std::byte, sizeof(Task)> never_destroyed;
+    ::new (never_destroyed.data()) Task(std::move(holder));
   }
 
   std::mutex mutex;
@@ -62,9 +65,11 @@ Directory& directory() {
 class Tenancy : Pinned {
  public:
   explicit Tenancy(Loop& loop) : id_(next_loop_id()) {
+    Directory::Entry entry{.link = loop.link, .late = {}};
+    entry.late.reserve(SparePlaces::count);
     {
       const std::lock_guard lock(directory().mutex);
-      directory().loops[id_].link = loop.link;
+      directory().loops.emplace(id_, std::move(entry));
     }
     current_loop = &loop;
     current_loop_id = id_;
@@ -174,15 +179,14 @@ bool post_surely(Mailbox& target, Task&& task) noexcept {
     if (outcome != Mailbox::Offer::no_room) return outcome == Mailbox::Offer::accepted;
     if (current_loop != nullptr && current_loop->link.get() == &target) break;
   }
-  fail_loop(std::make_exception_ptr(std::bad_alloc()));
+  fail_loop(lack_of_memory());
   return false;
 }
 
 void destroy_on_owner(LoopId owner, Task holder) noexcept {
   const std::shared_ptr<LoopLink> link = directory().link_of(owner);
   if (!link || post_surely(*link, std::move(holder))) return;
-  // NOLINTNEXTLINE(bugprone-use-after-move): a refused post leaves the task
-  while (!directory().keep_if_running(owner, holder)) std::this_thread::sleep_for(pause_without_memory);
+  directory().keep_if_running(owner, holder);  // NOLINT(bugprone-use-after-move): a refused post leaves the task
 }
 
 }  // namespace rondo::detail

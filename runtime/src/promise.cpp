@@ -11,7 +11,7 @@ std::exception_ptr failure_made_once(auto make_error) noexcept {
     static const std::exception_ptr failure = std::make_exception_ptr(make_error());
     return failure;
   } catch (const std::bad_alloc&) {
-    return std::current_exception();
+    return lack_of_memory();
   }
 }
 
@@ -39,17 +39,18 @@ void PromiseCore::reject(std::exception_ptr error) noexcept {
   std::construct_at(&error_, std::move(error));
   status_ = Status::rejected;
   wake_waiting();
-  if (handled_) return;
+  if (is_handled()) return;
   references_ += one_producer;
   // Those handled meanwhile go now, or a long chain of awaits that fail and are caught would keep them all.
   RejectionQueue& rejections = current_loop->rejections;
   rejections.push(*this);
-  while (!rejections.empty() && rejections.front().handled_) rejections.pop().release_rejection();
+  while (!rejections.empty() && rejections.front().is_handled()) rejections.pop().release_rejection();
 }
 
 void PromiseCore::reject_as_broken() noexcept {
-  // With no consumer, nobody was waiting for it. If an exception is dropping it, that will be heard and says more.
-  if (static_cast<std::uint32_t>(references_) == 0 || std::uncaught_exceptions() != 0) mark_handled();
+  // With no consumer, nobody was waiting for it, and nothing is lost. An exception may be about to drop that too.
+  if (!has_consumers()) mark_handled();
+  if (handling_ == Handling::none && std::uncaught_exceptions() != 0) handling_ = Handling::unless_held;
   reject(failure_made_once([] {
     return Error(errc::broken_promise,
                  "a promise's resolver was dropped before resolve() or reject() was called, or its coroutine ended "

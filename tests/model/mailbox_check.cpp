@@ -1,4 +1,6 @@
 // Sleep, wake and the close gate: the shipped Mailbox, Gate, Notice and LoopLink.
+#include <concurrentqueue.h>
+
 #include <array>
 #include <memory>
 #include <rondo/runtime/loop_link.hpp>
@@ -124,6 +126,27 @@ void sleeping_between_notices() {
   owner.shut_down();
 }
 
+// The queue has no memory, so each task takes a spare place, which may be one that the owner has just emptied.
+void sleeping_between_offers() {
+  Owner owner;
+  std::array<PlainData, 3> payloads;
+  std::array<int, 3> runs{};
+  const auto offer = [&](std::size_t index) {
+    payloads.at(index).use();
+    const auto task = [&, index] {
+      payloads.at(index).use();
+      ++runs.at(index);
+    };
+    require(owner.link->offer(task) == detail::Mailbox::Offer::accepted, "a task was refused");
+  };
+  const auto offer_two = [&] {
+    offer(0);
+    offer(1);
+  };
+  run_threads({[&] { owner.run_until([&] { return runs == std::array{1, 1, 1}; }); }, offer_two, [&] { offer(2); }});
+  owner.shut_down();
+}
+
 void terminating() {
   Owner owner;
   TaskSender sender;
@@ -138,6 +161,13 @@ void terminating() {
 TEST(SleepAndWake, EveryTaskRunsInItsSendersOrder) { expect_correct({.preemptions = 2}, sleeping_between_tasks); }
 TEST(SleepAndWake, MergedNoticesMissNoWork) { expect_correct({.preemptions = 2}, sleeping_between_notices); }
 TEST(SleepAndWake, TerminateEndsASleep) { expect_correct({.preemptions = 2}, terminating); }
+
+TEST(SleepAndWake, EveryTaskInASparePlaceRunsOnce) {
+  moodycamel::has_memory = false;
+  expect_correct({.preemptions = 2}, sleeping_between_offers);
+  expect_failure(data_race, without(Kind::memory_orders, "spare_places.hpp", "put"), sleeping_between_offers);
+  moodycamel::has_memory = true;
+}
 
 TEST(SleepAndWake, FailsWithoutTheOrderOfEachStep) {
   for (const char* step : {"notify", "clear_notice"}) {

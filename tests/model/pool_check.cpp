@@ -222,12 +222,6 @@ TEST(PoolFences, TheOneBeforePassingTheSearchOnIsNeededExceptOnX86) {
   expect_correct(without(Kind::full_fence, "roster.hpp", "pass_the_search_on", Hardware::x86), about_to_park);
 }
 
-// The worker parks with seq_cst writes and looks again with seq_cst loads, which keep their order unaided.
-TEST(PoolFences, TheWorkersFullFenceIsOnlyAMargin) {
-  expect_correct(without(Kind::full_fence, "roster.hpp", "park"), one_worker);
-  expect_correct(without(Kind::full_fence, "roster.hpp", "park"), searcher_skipping);
-}
-
 TEST(PoolFences, TheReleaseOfAJobIsNeeded) {
   expect_failure(lost_job, without(Kind::memory_orders, "claim_queue.hpp", "push"), claiming);
 }

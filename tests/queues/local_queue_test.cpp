@@ -1,6 +1,7 @@
 // The queues that stay on one thread: Ring and List.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <deque>
 #include <random>
 #include <rondo/queues/list.hpp>
@@ -87,6 +88,20 @@ TEST(List, KeepsOrderAndLosesAnElementThatIsDestroyed) {
   EXPECT_EQ(&list.pop_front(), &a);
   EXPECT_FALSE(a.linked());
   EXPECT_EQ(spell(list), "c");
+}
+
+TEST(List, SortsStably) {
+  const auto by_letter = [](char one, char other) { return std::tolower(one) < std::tolower(other); };
+  std::mt19937 random(7);
+  for (std::size_t length = 0; length < 200; ++length) {
+    std::deque<Letter> letters;
+    List<Letter> list;
+    while (letters.size() < length) list.push_back(letters.emplace_back("abcdABCD"[random() % 8]));
+    std::string expected = spell(list);
+    std::ranges::stable_sort(expected, by_letter);
+    list.sort([&](const Letter& one, const Letter& other) { return by_letter(one.name, other.name); });
+    EXPECT_EQ(spell(list), expected);
+  }
 }
 
 TEST(List, InsertsInPlaceAndSplices) {

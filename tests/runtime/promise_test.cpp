@@ -199,6 +199,21 @@ TEST(Resolver, ABrokenPromiseIsReportedOnlyIfSomeoneWantedIt) {
   EXPECT_EQ(unhandled_in([] { make_promise().promise = {}; }), Log{});
 }
 
+TEST(Resolver, DroppedByAnExceptionItIsReportedOnlyIfItsPromiseOutlivesThat) {
+  const auto drop_by_throwing = [](Promise<void>* keeper) {
+    try {
+      auto pair = make_promise();
+      if (keeper != nullptr) *keeper = pair.promise;
+      throw std::runtime_error("unwinds");
+    } catch (const std::runtime_error&) {
+      return;
+    }
+  };
+  Promise<void> kept;
+  EXPECT_EQ(unhandled_in([&] { drop_by_throwing(&kept); }).size(), 1U);
+  EXPECT_EQ(unhandled_in([&] { drop_by_throwing(nullptr); }), Log{});
+}
+
 TEST(Resolver, DroppedOnAnotherThreadItRejectsOnItsOwn) {
   in_coroutine([]() -> Promise<void> {
     auto pair = make_promise();

@@ -23,6 +23,7 @@ struct Branch {
   Site site;
   std::optional<net::Server> server;
   ServerCore* listener = nullptr;  // the server's
+  bool is_closed = false;          // without memory, that news may come before the call that opens it
 };
 
 }  // namespace detail
@@ -47,6 +48,7 @@ class BranchListener final : public HttpListener {
 };
 
 void open_branch(const std::shared_ptr<Branch>& branch) {
+  if (branch->is_closed) return;
   const auto listener = make_ref<BranchListener>(*branch);
   // On the heap before the call, because the handler may refer to the arguments inside it.
   auto made = std::make_unique<std::pair<HttpHandlerFactory, HttpHandler>>(std::move(branch->factory), HttpHandler());
@@ -100,8 +102,16 @@ class Fleet final : public ServerCore {
       post_surely(loop, [home, failure] { home->fleet->report(failure); });
     };
     for (std::size_t index = 0; index < loops_.size(); ++index) {
-      const auto& branch = branches_.emplace_back(std::make_shared<Branch>(Branch{
-          options, std::move(bindings[index]), std::move(factories[index]), census, report, {}, site(), {}, nullptr}));
+      const auto& branch = branches_.emplace_back(std::make_shared<Branch>(Branch{options,
+                                                                                  std::move(bindings[index]),
+                                                                                  std::move(factories[index]),
+                                                                                  census,
+                                                                                  report,
+                                                                                  {},
+                                                                                  site(),
+                                                                                  {},
+                                                                                  nullptr,
+                                                                                  false}));
       if (workers_.empty()) {
         branch->report_loop_end = [home, index, loop = this_loop()] {
           post_surely(loop, [home, index] { home->fleet->on_given_loop_end(index); });
@@ -187,8 +197,7 @@ class Fleet final : public ServerCore {
     try {
       step();
     } catch (const std::bad_alloc&) {
-      defer_to_pending_phase([self = Ref(*this), failure = std::current_exception()] { self->report(failure); },
-                             site());
+      defer_to_close_phase([self = Ref(*this), failure = std::current_exception()] { self->report(failure); }, site());
       terminate_workers();
       conclude();
     }
@@ -219,6 +228,7 @@ class Fleet final : public ServerCore {
     for (std::size_t index = 0; index < branches_.size(); ++index) {
       // If this loop is ending, the others may not be.
       post_surely(loops_[index], [branch = std::move(branches_[index])] {
+        branch->is_closed = true;
         if (branch->listener != nullptr) branch->listener->close({});
       });
     }

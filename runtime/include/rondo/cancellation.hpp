@@ -79,13 +79,18 @@ auto with_timeout(std::chrono::duration<Rep, Period> limit, F function, const st
       detail::abort_deadline(*self, detail::timeout_after(delay, site));
     };
     gathering.notes.timer = set_timeout(time_out, delay, site);
-    gathering.add(spawn(std::move(function), gathering.notes.inner.get_token()), "with_timeout",
-                  [](Gathering& self, detail::State<T>& state) {
-                    self.notes.disarm();
-                    state.is_rejected() ? self.reject(state.error()) : self.resolve(state.take());
-                  });
-    gathering.notes.outer_watcher.watch(
-        outer, [&gathering] { detail::abort_deadline(gathering, detail::cancellation_of("with_timeout")); });
+    try {
+      auto running = spawn(std::move(function), gathering.notes.inner.get_token());
+      running.mark_handled();  // also if there is no memory to follow it
+      gathering.add(std::move(running), "with_timeout", [](Gathering& self, detail::State<T>& state) {
+        self.notes.disarm();
+        state.is_rejected() ? self.reject(state.error()) : self.resolve(state.take());
+      });
+      gathering.notes.outer_watcher.watch(
+          outer, [&gathering] { detail::abort_deadline(gathering, detail::cancellation_of("with_timeout")); });
+    } catch (...) {
+      detail::abort_deadline(gathering, std::current_exception());
+    }
   });
 }
 

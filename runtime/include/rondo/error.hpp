@@ -63,7 +63,10 @@ const char* text_of(const std::exception_ptr& failure) noexcept;
 bool is_cancellation(const std::exception_ptr& failure) noexcept;
 bool is_bad_alloc(const std::exception_ptr& failure) noexcept;
 
-// Each of these gives a std::bad_alloc if there is no memory for its Error.
+// One std::bad_alloc for everybody, since libstdc++ has room for only a few hundred exceptions without memory.
+std::exception_ptr lack_of_memory() noexcept;
+
+// Each of these gives that if there is no memory for its Error.
 std::exception_ptr make_failure(std::error_code code, Wording what) noexcept;
 std::exception_ptr make_failure(std::errc code, Wording what) noexcept;
 // What an operation rejects with when its stop token is stopped.

@@ -46,6 +46,10 @@ void expect_lack_of_memory(const Verdict& verdict) {
   // Without on_unhandled, the first is all that a user hears.
   const std::string first = verdict.failures.substr(0, verdict.failures.find('\n'));
   EXPECT_FALSE(testing::mentions(first, "broken promise")) << verdict.failures;
+  // These would come from something that was started and then forgotten.
+  for (const char* orphan : {"stop token", "timed out"}) {
+    EXPECT_FALSE(testing::mentions(verdict.failures, orphan)) << verdict.failures;
+  }
 }
 
 TEST_P(EveryPoint, AnAllocationFails) {

@@ -1,3 +1,5 @@
+#include <gtest/gtest.h>
+
 #include <rondo/rondo.hpp>
 #include <string>
 
@@ -12,6 +14,10 @@ namespace {
 
 int number_at_end(const std::string& text) { return text.ends_with(std::to_string(answer)) ? answer : 0; }
 
+// Each piece is too long for a string to hold inside itself.
+constexpr std::string_view first_piece = "the first piece of two; ";
+constexpr std::string_view piece = "a piece of more than a few bytes, ending in 42";
+
 Promise<int> read_to_end(net::Socket socket) {
   std::string text;
   while (true) {
@@ -19,6 +25,8 @@ Promise<int> read_to_end(net::Socket socket) {
     if (bytes.empty() && text.empty()) throw std::runtime_error("the connection ended without a reply");
     if (bytes.empty()) co_return number_at_end(text);
     text += bytes;
+    const Shelter shelter;
+    EXPECT_TRUE(!text.ends_with(piece) || text.find(first_piece) != std::string::npos) << "a gap in: " << text;
   }
 }
 
@@ -36,18 +44,20 @@ Promise<int> ask(const net::Server& server, const char* request) {
       .finally([server] { return server.close(); });
 }
 
+int answer_if_refused(const std::exception_ptr& failure) {
+  if (error_code_of(failure) != std::errc::connection_refused) std::rethrow_exception(failure);
+  return answer;
+}
+
 Promise<void> echo_once(net::Socket socket) {
   std::string bytes = co_await socket.read();
   co_await socket.write(std::move(bytes));
 }
 
-// Each piece is too long for a string to hold inside itself.
-constexpr std::string_view piece = "a piece of more than a few bytes, ending in 42";
-
 Promise<void> write_in_pieces(net::Socket socket) {
   const std::stop_source stop;
-  co_await socket.write(std::string(piece), stop.get_token());
-  co_await yield();
+  co_await socket.write(std::string(first_piece), stop.get_token());
+  co_await sleep_for(std::chrono::milliseconds(1));  // the client's turn to read
   co_await socket.write(std::string(piece));
   co_await socket.end(stop.get_token());
 }
@@ -71,7 +81,7 @@ Promise<http::Response> reply_with_target(const http::Request& request) {
 }
 
 Promise<void> produce(http::BodyWriter body) {
-  co_await body.write(piece);
+  co_await body.write(first_piece);
   co_await yield();
   co_await body.write(piece);
 }
@@ -103,7 +113,11 @@ std::vector<Operation> io_operations() {
          stop.request_stop();
          return answer_once_cancelled(read);
        }},
-      {"NameLookup", [](auto&) { return net::resolve("localhost").then([] { return answer; }); }},
+      {"NameLookup",
+       [](auto&) {
+         const std::stop_source stop;
+         return net::resolve("localhost", stop.get_token()).then([] { return answer; });
+       }},
       {"Directory",
        [](auto& around) {
          return fs::make_directory(around.folder / "outer" / "42", fs::recursive)
@@ -115,6 +129,14 @@ std::vector<Operation> io_operations() {
          const Promise<void> signalled = wait_signal(SIGUSR1);
          std::raise(SIGUSR1);
          return signalled.then([] { return answer; });
+       }},
+      {"RefusedConnection",
+       [](auto&) {
+         const std::stop_source stop;
+         const std::uint16_t closed_port = net::bind("127.0.0.1", 0, 1).front().address().port;
+         const Promise<net::Socket> connecting = net::connect("127.0.0.1", closed_port, stop.get_token());
+         connecting.mark_handled();
+         return connecting.then([] { return 0; }, answer_if_refused);
        }},
       {"Tcp", [](auto&) { return ask(net::listen("127.0.0.1", 0, echo_once), "42"); }},
       {"TcpInPieces", [](auto&) { return ask(net::listen("127.0.0.1", 0, write_in_pieces), ""); }},

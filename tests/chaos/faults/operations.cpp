@@ -72,18 +72,25 @@ Promise<int> drop_elsewhere(LoopHandle other) {
   co_return outcome || end ? 0 : answer;
 }
 
+struct Copied : Fragile {
+  using Fragile::Fragile;
+  Copied(const Copied& other) : Fragile(other.value()) {}
+  Copied(Copied&&) = default;  // NOLINT(performance-noexcept-move-constructor)
+  Copied& operator=(Copied&&) = default;
+};
+
 // A receive() that fails has taken nothing, unless the stream has failed.
 Promise<int> broadcast() {
-  const BroadcastChannel<std::vector<int>> sender("faults");
-  const BroadcastChannel<std::vector<int>> receiver("faults");
-  sender.post(std::vector(1, answer));
+  const BroadcastChannel<Copied> sender("faults");
+  const BroadcastChannel<Copied> receiver("faults");
+  sender.post(Copied(answer));
   co_await yield();
   receiver.close();
-  Promise<std::optional<std::vector<int>>> received;
+  Promise<std::optional<Copied>> received;
   const auto receive = [&] { received = receiver.receive(); };
   if (failure_of(receive)) receive();
   const auto message = co_await received;
-  co_return message ? message->front() : 0;
+  co_return message ? message->value() : 0;
 }
 
 }  // namespace
@@ -134,13 +141,15 @@ std::vector<Operation> loop_operations() {
          TaskGroup group;
          group.spawn(pass_on_later, Fragile(1));
          group.spawn([] { return yield(); });
-         return group.join().then([] { return answer; });
+         const std::stop_source stop;
+         return group.join(stop.get_token()).then([] { return answer; });
        }},
       {"KeepAlive", [](auto&) { return yield().then([hold = keep_alive()] { return answer; }); }},
       {"Call", [](auto& around) { return around.other_loop.call(pass_on, Fragile(answer)).then(value_of); }},
       {"CallOfCoroutine",
        [](auto& around) {
-         return around.other_loop.call(std::stop_source().get_token(), pass_on_later, Fragile(answer)).then(value_of);
+         const std::stop_source stop;
+         return around.other_loop.call(stop.get_token(), pass_on_later, Fragile(answer)).then(value_of);
        }},
       {"ManyCalls",
        [](auto& around) {

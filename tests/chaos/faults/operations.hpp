@@ -29,6 +29,7 @@ struct Operation {
 };
 
 Promise<int> answer_once_cancelled(const auto& promise) {
+  promise.mark_handled();
   return promise.then([] { return 0; },
                       [](const std::exception_ptr& failure) {
                         try {

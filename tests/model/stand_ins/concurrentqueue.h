@@ -10,6 +10,8 @@
 
 namespace moodycamel {
 
+inline bool has_memory = true;
+
 struct ConcurrentQueueDefaultTraits {};
 
 struct ConsumerToken {
@@ -27,6 +29,7 @@ class ConcurrentQueue {
   explicit ConcurrentQueue(std::size_t /*capacity*/) {}
 
   bool enqueue(const ProducerToken& /*token*/, T&& element) {
+    if (!has_memory) return false;
     Lane& lane = lanes_.at(rondo::model::this_thread() - 1);
     lane.elements.at(lane.written) = std::move(element);
     lane.published.store(++lane.written, std::memory_order_release);
@@ -42,8 +45,6 @@ class ConcurrentQueue {
     }
     return count;
   }
-
-  bool try_dequeue(ConsumerToken& token, T& element) { return try_dequeue_bulk(token, &element, 1) == 1; }
 
   [[nodiscard]] std::size_t size_approx() const {
     std::size_t count = 0;

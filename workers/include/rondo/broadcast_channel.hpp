@@ -71,9 +71,13 @@ class BroadcastChannel {
     detail::start_and_react<Received>(
         [&] { return detail::PromiseAccess::unwrap(reader_.receive(token, site), "BroadcastChannel::receive"); },
         [inbox, resolver = std::move(resolver)](detail::State<Received>& state) {
-          Result<Received> outcome = state.take_result();
-          if (outcome && *outcome) inbox->count_read();
-          resolver.settle(std::move(outcome));
+          if (state.is_rejected()) return resolver.reject(state.error());
+          inbox->count_read();  // also the end of the stream, by when the count is of no use
+          try {
+            resolver.resolve(state.take());
+          } catch (...) {
+            resolver.reject(std::current_exception());
+          }
         },
         site);
     return std::move(promise);

@@ -53,13 +53,12 @@ class Roster : Pinned {
       roster_.wake_a_free_worker();
     }
 
-    // Afterwards it must look for jobs once more.
+    // Afterwards it must look for jobs once more, with seq_cst loads: those keep their order here without a fence.
     void park(Sleeper& sleeper, auto a_caller_is_skipping) noexcept {
       set_searching(false);
       parked_ = true;
       roster_.parked_.fetch_add(1);
       if (!seat_.parked.put(sleeper)) roster_.parked_.fetch_sub(1);
-      full_fence();
       if (a_caller_is_skipping()) process_fence();
     }
 

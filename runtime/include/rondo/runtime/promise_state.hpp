@@ -29,10 +29,12 @@ class PromiseCore : Pinned {
   [[nodiscard]] bool is_pending() const noexcept { return status_ == Status::pending; }
   [[nodiscard]] bool is_fulfilled() const noexcept { return status_ == Status::fulfilled; }
   [[nodiscard]] bool is_rejected() const noexcept { return status_ == Status::rejected; }
-  [[nodiscard]] bool is_handled() const noexcept { return handled_; }
+  [[nodiscard]] bool is_handled() const noexcept {
+    return handling_ == Handling::handled || (handling_ == Handling::unless_held && !has_consumers());
+  }
   [[nodiscard]] const std::exception_ptr& error() const noexcept { return error_; }
 
-  void mark_handled() noexcept { handled_ = true; }
+  void mark_handled() noexcept { handling_ = Handling::handled; }
 
   // Queues `job` once the promise is settled. The job deals with a rejection.
   void subscribe(Job& job) noexcept {
@@ -68,6 +70,7 @@ class PromiseCore : Pinned {
   friend class RejectionQueue;
 
   enum class Status : std::uint8_t { pending, fulfilled, rejected };
+  enum class Handling : std::uint8_t { none, handled, unless_held };
 
   static constexpr std::uint64_t one_consumer = 1;
   static constexpr std::uint64_t one_producer = std::uint64_t{1} << 32U;
@@ -76,6 +79,8 @@ class PromiseCore : Pinned {
   explicit PromiseCore(std::size_t block_size) noexcept
       : block_size_(static_cast<std::uint16_t>(std::min(block_size, SizeClass::limit + 1))) {}
   ~PromiseCore() {}  // NOLINT(modernize-use-equals-default): free() destroys the error
+
+  [[nodiscard]] bool has_consumers() const noexcept { return static_cast<std::uint32_t>(references_) != 0; }
 
   void wake_waiting() noexcept {
     if (waiting_ == nullptr) return;
@@ -93,7 +98,7 @@ class PromiseCore : Pinned {
   };
   LoopId owner_ = current_loop_id;
   Status status_ = Status::pending;
-  bool handled_ = false;
+  Handling handling_ = Handling::none;
   std::uint16_t block_size_;  // all sizes above the free lists' limit are freed alike
   union {
     std::exception_ptr error_;  // while rejected

@@ -81,8 +81,11 @@ Promise<MapResult<T>> map_on_pool(Handle pool, std::shared_ptr<PoolThreads> thre
     if (admission == PoolClient::Admission::granted) {
       const std::size_t index = submitted++;
       progress->results.expect(submitted);
-      react(PromiseAccess::unwrap(client.submit(token, function, take_element<Range>(position)), "Pool::map"),
-            [progress, index](State<T>& job) { progress->finish_job(index, job); });
+      start_and_react<T>(
+          [&] {
+            return PromiseAccess::unwrap(client.submit(token, function, take_element<Range>(position)), "Pool::map");
+          },
+          [progress, index](State<T>& job) { progress->finish_job(index, job); });
       ++progress->out;
       ++position;
     } else if (admission == PoolClient::Admission::refused) {
