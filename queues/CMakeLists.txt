@@ -17,5 +17,5 @@ endif()
 
 if(RONDO_SANITIZE MATCHES "thread" OR CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
-  target_sources(rondo_queues INTERFACE "$<BUILD_INTERFACE:$<${is_program}:${PROJECT_SOURCE_DIR}/cmake/tsan_suppressions.cpp>>")
+  target_sources(rondo_queues INTERFACE "$<BUILD_INTERFACE:$<${is_program}:${PROJECT_SOURCE_DIR}/cmake/tsan_support.cpp>>")
 endif()
