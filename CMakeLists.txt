@@ -33,7 +33,7 @@ add_subdirectory(perf)
 
 # mimalloc replaces malloc only if the program itself loads it, ahead of the C library.
 if(BUILD_SHARED_LIBS AND NOT RONDO_SYSTEM_ALLOCATOR)
-  target_link_libraries(rondo_queues INTERFACE $<LINK_ONLY:mimalloc>)
+  target_link_libraries(rondo_queues INTERFACE $<LINK_ONLY:stdc++> $<LINK_ONLY:mimalloc>)
 endif()
 
 add_library(rondo INTERFACE)

@@ -26,7 +26,7 @@ if(PROJECT_IS_TOP_LEVEL)
                 -lrondo_perf -lrondo_workers -lrondo_io -lrondo_runtime -lrondo_queues -pthread)
   set(depends libuv1-dev)
   if(NOT RONDO_SYSTEM_ALLOCATOR)
-    list(APPEND libraries -lmimalloc)
+    list(APPEND libraries -lstdc++ -lmimalloc)  # queues/CMakeLists.txt explains the order
     list(APPEND depends libmimalloc-dev)
   endif()
   list(JOIN libraries " " libraries)

@@ -6,7 +6,9 @@ if(RONDO_SYSTEM_ALLOCATOR)
   target_sources(rondo_queues PRIVATE src/heap_system.cpp)
 else()
   target_sources(rondo_queues PRIVATE src/heap_mimalloc.cpp)
-  target_link_libraries(rondo_queues PRIVATE mimalloc)
+  # In this order, for libstdc++'s operator new, which calls mimalloc's malloc. The one in Debian's mimalloc aborts
+  # where it should throw.
+  target_link_libraries(rondo_queues PRIVATE stdc++ mimalloc)
 
   # mimalloc 3.2 renamed a thread's heap, and its version number does not tell.
   include(CheckCXXSymbolExists)

@@ -19,4 +19,15 @@ static rondo::Promise<int> ask_own_server() {
   co_return reply.ends_with("\r\n\r\n/hello") ? 0 : 1;
 }
 
-int main() { return rondo::run(ask_own_server); }
+// It depends on the order in which the libraries are linked.
+static bool new_can_throw() {
+  try {
+    std::string text;
+    text.reserve(text.max_size());
+    return text.capacity() == 0;
+  } catch (const std::bad_alloc&) {
+    return true;
+  }
+}
+
+int main() { return new_can_throw() ? rondo::run(ask_own_server) : 2; }
