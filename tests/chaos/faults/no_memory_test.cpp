@@ -41,13 +41,25 @@ TEST(NoMemory, NewsBeyondTheSparePlacesWaitsForTheLoop) {
   EXPECT_EQ(code, 0);
 }
 
+// Lets go of a loop's resolver only once that loop takes no more posts.
+struct LateDropper {
+  ~LateDropper() {
+    while (!detail::link_of(owner)->is_closed()) std::this_thread::yield();
+  }
+  LoopHandle owner;
+  Resolver<void> resolver;
+};
+
 TEST(NoMemory, AnEndingLoopJoinsWorkersThatDropItsHandles) {
   std::optional<Famine> famine;
   const auto hand_over = [&]() -> Promise<void> {
     const auto worker = start_worker<int, int>([](Port<int, int>& parent) { parent.on_message([](int) {}); });
     PromiseAndResolver<void> owed = make_promise();
     owed.promise.mark_handled();
-    worker.handle().post([resolver = std::move(owed.resolver)] { loop_local<Resolver<void>>() = resolver; });
+    worker.handle().post([owner = this_loop(), resolver = std::move(owed.resolver)]() mutable {
+      loop_local<LateDropper>().owner = owner;
+      loop_local<LateDropper>().resolver = std::move(resolver);
+    });
     const Promise<void> has_it = worker.handle().call([] {});
     co_await has_it;
     famine.emplace();
