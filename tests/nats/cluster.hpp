@@ -1,12 +1,10 @@
-// A real server on a free loopback port, responder processes, and a peer that uses libnats without Rondo.
+// Responder processes, and a peer that uses libnats without Rondo.
 #pragma once
 
 #include <nats/nats.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -17,52 +15,11 @@
 
 #include "functions.hpp"
 #include "process.hpp"
+#include "server.hpp"
 
 namespace rondo::testing {
 
 using namespace std::string_literals;
-
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("mkdtemp failed");
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ~ScratchFolder() { std::filesystem::remove_all(path_); }
-
-  std::string operator/(const std::string& name) const { return path_ + "/" + name; }
-
- private:
-  std::string path_ = std::filesystem::temp_directory_path() / "rondo-nats-XXXXXX";
-};
-
-class Server {
- public:
-  explicit Server(const std::string& configuration = "") { start(configuration); }
-
-  // On the same port as before.
-  void start(const std::string& configuration = "") {
-    std::ofstream(folder_ / "server.conf") << "host: 127.0.0.1\n" << configuration << '\n';
-    process.emplace(
-        std::vector<std::string>{NATS_SERVER, "-a", "127.0.0.1", "-p", port_, "-c", folder_ / "server.conf"});
-    port_ = process->await_line("Listening for client connections on 127.0.0.1:");
-    process->await_line("Server is ready");
-  }
-
-  [[nodiscard]] std::string address() const { return "127.0.0.1:" + port_; }
-  [[nodiscard]] std::string url() const { return "nats://" + address(); }
-
-  // Patient enough for a loaded machine. Tests of silence set their own limit.
-  [[nodiscard]] nats::Options options(std::chrono::milliseconds silence_limit = 100s) const {
-    return {.servers = {url()}, .silence_limit = silence_limit, .reconnect_wait = 20ms};
-  }
-
-  std::optional<Process> process;
-
- private:
-  ScratchFolder folder_;
-  std::string port_ = "-1";
-};
 
 struct Responder : Process {
   explicit Responder(const Server& server) : Process({NATS_RESPONDER, server.url()}) { await_line("ready"); }

@@ -12,6 +12,12 @@ if(TARGET rondo::http)
   target_link_libraries(faults_tests PRIVATE rondo::http)
   target_compile_definitions(faults_tests PRIVATE RONDO_TEST_HTTP)
 endif()
+if(TARGET rondo::nats AND RONDO_NATS_SERVER)
+  target_sources(faults_tests PRIVATE nats_operations.cpp)
+  set_source_files_properties(nats_operations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_link_libraries(faults_tests PRIVATE rondo::nats)
+  target_compile_definitions(faults_tests PRIVATE NATS_SERVER="${RONDO_NATS_SERVER}")
+endif()
 
 # The tracer allocates at every step.
 add_test(NAME EveryPoint.WhileTracing COMMAND faults_tests --gtest_filter=*MemoryRunsOut/Worker:*Fails/Call)

@@ -102,6 +102,20 @@ INSTANTIATE_TEST_SUITE_P(Workers, EveryPoint, ::testing::ValuesIn(worker_operati
                          ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Io, EveryPoint, ::testing::ValuesIn(io_operations()), ::testing::PrintToStringParamName());
 
+#ifdef NATS_SERVER
+// libnats starts its own threads and opens its own descriptors, so only memory is withheld.
+class EveryAllocation : public EveryPoint {};
+
+TEST_P(EveryAllocation, Fails) { EXPECT_GT(at_each_point(GetParam(), Fault::allocation, expect_lack_of_memory), 0U); }
+
+TEST_P(EveryAllocation, IsTheFirstOfManyToFail) {
+  EXPECT_GT(at_each_point(GetParam(), Fault::memory, expect_lack_of_memory), 0U);
+}
+
+INSTANTIATE_TEST_SUITE_P(Nats, EveryAllocation, ::testing::ValuesIn(nats_operations()),
+                         ::testing::PrintToStringParamName());
+#endif
+
 // The sweeps above would pass if a fault never struck.
 TEST(Injection, ReachesTheLibrary) {
   const auto operations = worker_operations();

@@ -44,5 +44,6 @@ Promise<int> answer_once_cancelled(const auto& promise) {
 std::vector<Operation> loop_operations();
 std::vector<Operation> worker_operations();
 std::vector<Operation> io_operations();
+std::vector<Operation> nats_operations();
 
 }  // namespace rondo::chaos

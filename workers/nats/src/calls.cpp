@@ -1,9 +1,9 @@
 #include "calls.hpp"
 
 #include <algorithm>
-#include <vector>
 
 #include "envelope.hpp"
+#include "visit.hpp"
 
 namespace rondo::nats::detail {
 namespace {
@@ -18,6 +18,15 @@ std::chrono::milliseconds pause_before_retry(unsigned retries_made) {
 }  // namespace
 
 std::string about_call(const std::string& name) { return "nats: call to '" + name + "': "; }
+
+template <class F>
+void Calls::or_fail(Call& call, F step) noexcept {
+  try {
+    step();
+  } catch (...) {
+    fail(call, std::current_exception());
+  }
+}
 
 Promise<std::string> Calls::start(const Connection& connection, Request request, const std::stop_token& token) {
   if (token.stop_requested()) {
@@ -37,15 +46,15 @@ Promise<std::string> Calls::start(const Connection& connection, Request request,
   auto [promise, resolver] = make_promise<std::string>();
   Call& call = calls_.try_emplace(++last_number_, connection, std::move(request), std::move(resolver)).first->second;
   call.number = last_number_;
-  if (call.request.options.timeout.count() <= 0) {
-    time_out(call);
-    return std::move(promise);
-  }
-  const auto timeout = to_delay(call.request.options.timeout);
-  call.deadline = now() + timeout;
-  call.deadline_timer = set_timeout([this, &call] { time_out(call); }, timeout);
-  call.watcher.watch(token, [this, &call] { fail(call, rondo::errc::cancelled, "its stop token was stopped"); });
-  attempt(call);
+  oldest_first_.push_back(call);
+  or_fail(call, [&] {
+    if (call.request.options.timeout.count() <= 0) return time_out(call);
+    const auto timeout = to_delay(call.request.options.timeout);
+    call.deadline = now() + timeout;
+    call.deadline_timer = set_timeout([this, &call] { time_out(call); }, timeout);
+    call.watcher.watch(token, [this, &call] { fail(call, rondo::errc::cancelled, "its stop token was stopped"); });
+    attempt(call);
+  });
   return std::move(promise);
 }
 
@@ -77,7 +86,7 @@ void Calls::hear(Message message) {
     return fail(call, rondo::errc::queue_full,
                 "replies came faster than this loop read them; raise max_buffered_bytes");
   }
-  read_reply(call, message);
+  or_fail(call, [&] { read_reply(call, message); });
 }
 
 void Calls::read_reply(Call& call, Message& reply) {
@@ -109,32 +118,26 @@ void Calls::read_reply(Call& call, Message& reply) {
   }
 }
 
-template <class F>
-void Calls::for_each(F visit) {
-  std::vector<Call*> all;
-  all.reserve(calls_.size());
-  for (auto& [number, call] : calls_) all.push_back(&call);
-  std::ranges::sort(all, {}, &Call::number);
-  for (Call* call : all) visit(*call);
-}
-
 void Calls::sweep() {
   if (calls_.empty()) return sweeper_.stop();
-  for_each([this](Call& call) {
+  visit_each(oldest_first_, [this](Call& call) {
     if (!call.is_out || ++call.silent_sweeps <= sweeps_in_silence_limit) return;
-    fail_attempt(call, errc::responder_lost,
-                 "the responder has been silent for " + std::to_string(wire_.options.silence_limit.count()) + " ms");
+    fail_attempt(call, errc::responder_lost, [this] {
+      return "the responder has been silent for " + std::to_string(wire_.options.silence_limit.count()) + " ms";
+    });
   });
 }
 
-void Calls::connection_lost() {
-  for_each([this](Call& call) {
+void Calls::connection_lost() noexcept {
+  visit_each(oldest_first_, [this](Call& call) {
     if (call.is_out) fail_attempt(call, errc::disconnected, "the connection was lost before the reply came");
   });
 }
 
-void Calls::close() {
-  for_each([this](Call& call) { fail(call, rondo::errc::closed, "the connection closed before the reply came"); });
+void Calls::close(const std::exception_ptr& failure) noexcept {
+  visit_each(oldest_first_, [&](Call& call) {
+    failure ? fail(call, failure) : fail(call, rondo::errc::closed, "the connection closed before the reply came");
+  });
   abandon();
 }
 
@@ -145,37 +148,45 @@ void Calls::abandon() noexcept {
   wire_.unsubscribe(replies_);
 }
 
-void Calls::fail_attempt(Call& call, errc code, const std::string& fault) {
-  if (call.retries_made == call.request.options.retries) return fail(call, code, fault);
+void Calls::fail_attempt(Call& call, errc code, Wording fault) noexcept {
+  if (call.retries_made == call.request.options.retries) return fail(call, code, std::move(fault));
   tell_to_stop(std::exchange(call.stop_subject, {}));
   call.is_out = false;
-  call.last_fault = fault;
   auto node = calls_.extract(call.number);
   node.key() = call.number = ++last_number_;
-  calls_.insert(std::move(node));
-  call.retry_timer = set_timeout([this, &call] { attempt(call); }, pause_before_retry(call.retries_made++));
+  calls_.insert(std::move(node));  // the table has held as many, so it does not grow
+  or_fail(call, [&] {
+    call.last_fault = fault.text();
+    const auto retry = [this, &call] { or_fail(call, [&] { attempt(call); }); };
+    call.retry_timer = set_timeout(retry, pause_before_retry(call.retries_made++));
+  });
 }
 
-void Calls::time_out(Call& call) {
-  fail(call, rondo::errc::timed_out,
-       "no result within " + std::to_string(call.request.options.timeout.count()) + " ms" +
-           (call.last_fault.empty() ? "" : " (last retried because " + call.last_fault + ")"));
+void Calls::time_out(Call& call) noexcept {
+  fail(call, rondo::errc::timed_out, [&] {
+    return "no result within " + std::to_string(call.request.options.timeout.count()) + " ms" +
+           (call.last_fault.empty() ? "" : " (last retried because " + call.last_fault + ")");
+  });
 }
 
-void Calls::fail(Call& call, std::error_code code, const std::string& fault) {
+void Calls::fail(Call& call, std::error_code code, Wording fault) noexcept {
+  fail(call, make_failure(code, [&] { return about_call(call.request.name) + fault.text(); }));
+}
+
+void Calls::fail(Call& call, std::exception_ptr failure) noexcept {
   tell_to_stop(std::move(call.stop_subject));
-  call.resolver.reject(make_failure(code, about_call(call.request.name) + fault));
+  call.resolver.reject(std::move(failure));
   remove(call);
 }
 
-void Calls::remove(Call& call) {
+void Calls::remove(Call& call) noexcept {
   call.deadline_timer.cancel();
   call.retry_timer.cancel();
   calls_.erase(std::uint64_t{call.number});
   if (calls_.empty()) on_empty_();
 }
 
-void Calls::tell_to_stop(std::string subject) {
+void Calls::tell_to_stop(std::string subject) noexcept {
   if (can_answer(subject)) wire_.answer({std::move(subject), {}, {}});
 }
 

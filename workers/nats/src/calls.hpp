@@ -30,14 +30,14 @@ class Calls : Pinned {
 
   Promise<std::string> start(const Connection& connection, Request request, const std::stop_token& token);
 
-  void connection_lost();
-  // Rejects every call as closed, and hears no more.
-  void close();
+  void connection_lost() noexcept;
+  // Rejects every call with `failure`, or else as closed, and hears no more.
+  void close(const std::exception_ptr& failure = nullptr) noexcept;
   // For a loop that is ending.
   void abandon() noexcept;
 
  private:
-  struct Call {
+  struct Call : Link<Call> {
     Call(const Connection& through, Request asked, Resolver<std::string> owed)
         : connection(through), request(std::move(asked)), resolver(std::move(owed)) {}
 
@@ -62,21 +62,23 @@ class Calls : Pinned {
   void sweep();
 
   // Each of these may destroy the call.
-  void fail_attempt(Call& call, errc code, const std::string& fault);
-  void time_out(Call& call);
-  void fail(Call& call, std::error_code code, const std::string& fault);
-  void remove(Call& call);
-
-  void tell_to_stop(std::string subject);
-  // Calls `visit`, which may end or renumber the call, for each one, oldest first.
+  void fail_attempt(Call& call, errc code, Wording fault) noexcept;
+  void time_out(Call& call) noexcept;
+  void fail(Call& call, std::error_code code, Wording fault) noexcept;
+  void fail(Call& call, std::exception_ptr failure) noexcept;
+  void remove(Call& call) noexcept;
+  // Fails the call with what `step` throws, which it may only while the call exists.
   template <class F>
-  void for_each(F visit);
+  void or_fail(Call& call, F step) noexcept;
+
+  void tell_to_stop(std::string subject) noexcept;
 
   Wire& wire_;
   Task on_empty_;
   NumberedSubjects reply_subjects_;
   std::shared_ptr<Subscription> replies_;
   std::unordered_map<std::uint64_t, Call> calls_;
+  List<Call> oldest_first_;
   std::uint64_t last_number_ = 0;
   Pulse sweeper_;
 };

@@ -1,4 +1,4 @@
-// The loop's side of a broadcast channel: it feeds what a subscription hears into the channel's private local one.
+// The loop's side of a broadcast channel: it feeds what a subscription hears into the channel's private port.
 #include <rondo/nats/broadcast_channel.hpp>
 
 #include "connection_core.hpp"
@@ -15,31 +15,26 @@ struct ChargedArrival : Arrival {
   Charge charge;
 };
 
-bool is_overflow(const std::exception_ptr& failure) { return error_code_of(failure) == rondo::errc::queue_full; }
-
-class RemoteChannel final : public Channel {
+class RemoteChannel final : public Channel, Tenant {
  public:
-  // `identity` names the private local channel. It is also the reply subject of what this channel posts, by which it
-  // knows its own messages when the server sends them back.
-  RemoteChannel(const Connection& connection, std::string channel_name, const std::string& identity,
-                BroadcastOptions options, Site site)
-      : Channel(std::move(channel_name), identity, options, site),
+  using Ends = std::pair<Port<ArrivalPtr, void>, Port<void, ArrivalPtr>>;
+
+  RemoteChannel(const Connection& connection, std::string channel_name, std::size_t capacity, Ends ends)
+      : Channel(std::move(channel_name), std::move(ends.second)),
         home_(ConnectionCore::of(connection)),
         connection_(connection),
         subject_(broadcast_subject(interpreter->name)),
-        identity_(identity),
-        feeder_(identity, {}, site) {
-    subscription_ = home_.wire->subscribe({.subject = subject_, .ignored_sender = identity_, .gapless = true});
+        capacity_(capacity),
+        feeder_(std::move(ends.first)),
+        subscription_(home_.wire->subscribe({.subject = subject_, .ignored_sender = identity_, .gapless = true})) {
+    // Nothing here throws, so the destructor will undo it.
     subscription_->on_message = [this](Message message) { hear(message); };
-    loss_listener_ = home_.losses.on([this](const std::exception_ptr& cause) {
-      feed_failure(errc::disconnected, "messages may have been missed (" + describe(cause) + ")");
-    });
-    closing_listener_ = home_.closing.on([this](std::chrono::milliseconds /*grace*/) { close(); });
+    home_.tenants.push_back(*this);
   }
-  ~RemoteChannel() override { leave(); }
+  ~RemoteChannel() override { close(); }
 
   bool post(std::string payload) override {
-    if (reader.is_closed() || !home_.wire->is_up()) return false;
+    if (is_closed() || !home_.wire->is_up()) return false;
     Wire& wire = *home_.wire;
     if (payload.size() > wire.max_payload()) {
       throw Error(errc::too_large, interpreter->about() + "the message " + wire.excess(payload.size()));
@@ -48,42 +43,66 @@ class RemoteChannel final : public Channel {
     throw Error(rondo::errc::queue_full, interpreter->about() + Wire::full_buffer);
   }
 
-  void close() override {
-    leave();
-    reader.close();
-  }
+  void close() noexcept override { on_end(nullptr); }
+  [[nodiscard]] bool is_closed() const noexcept override { return !connection_; }
 
  private:
-  void hear(Message& message) {
-    if (!message.dropped) {
-      feeder_.post(std::make_shared<const ChargedArrival>(message));
-      return;
-    }
+  void on_loss(const std::exception_ptr& cause) noexcept override {
+    feed_failure(errc::disconnected, [&] { return "messages may have been missed (" + describe(cause) + ")"; });
+  }
+
+  void on_closing(std::chrono::milliseconds /*grace*/) noexcept override { close(); }
+
+  void on_end(const std::exception_ptr& lack_of_memory) noexcept override {
+    if (is_closed()) return;
+    end_stream(lack_of_memory);
+    Tenant::unlink();
+    connection_.reset();
+  }
+
+  void hear(Message& message) noexcept {
+    if (!message.dropped) return feed([&] { return std::make_shared<const ChargedArrival>(message); });
     feed_failure(rondo::errc::queue_full,
                  "it fell max_buffered_bytes behind and hears no more; read faster, or raise that limit");
     close();
   }
 
-  void feed_failure(std::error_code code, const std::string& text) const {
-    feeder_.post(std::make_shared<const Arrival>(Arrival{{}, make_failure(code, interpreter->about() + text)}));
+  void feed_failure(std::error_code code, Wording text) noexcept {
+    feed([&] { return std::make_shared<const Arrival>(Arrival{{}, failure(code, std::move(text))}); });
   }
 
-  void leave() noexcept {
-    if (!connection_) return;
+  // What cannot go into the port ends the stream, so that it has no gap.
+  template <class F>
+  void feed(F make_arrival) noexcept {
+    try {
+      if (feeder_.try_post(make_arrival())) return;
+      end_stream(failure(rondo::errc::queue_full, [this] {
+        return "it fell " + std::to_string(capacity_) +
+               " messages behind and hears no more; read faster, or raise its capacity";
+      }));
+    } catch (...) {
+      end_stream(std::current_exception());
+    }
+  }
+
+  // The first end counts.
+  void end_stream(std::exception_ptr cause) noexcept {
+    feeder_.close(std::move(cause));
     home_.wire->unsubscribe(subscription_);
-    home_.losses.off(loss_listener_);
-    home_.closing.off(closing_listener_);
-    connection_.reset();
+  }
+
+  [[nodiscard]] std::exception_ptr failure(std::error_code code, Wording text) const noexcept {
+    return make_failure(code, [&] { return interpreter->about() + text.text(); });
   }
 
   ConnectionCore& home_;  // `connection_` keeps it alive while the channel is open
   std::optional<Connection> connection_;
   const std::string subject_;
-  const std::string identity_;
-  const rondo::BroadcastChannel<ArrivalPtr> feeder_;
+  // The reply subject of what this channel posts, by which it knows its own messages when the server sends them back.
+  const std::string identity_ = unique_subject();
+  const std::size_t capacity_;
+  const Port<ArrivalPtr, void> feeder_;
   std::shared_ptr<Subscription> subscription_;
-  ListenerId loss_listener_{};
-  ListenerId closing_listener_{};
 };
 
 }  // namespace
@@ -91,28 +110,21 @@ class RemoteChannel final : public Channel {
 std::shared_ptr<Channel> Channel::open(const Connection& connection, std::string name, BroadcastOptions options,
                                        Site site) {
   ConnectionCore::open_for(connection, "nats::BroadcastChannel");
+  auto [feeder, reader] = make_ends<ArrivalPtr, void>(options.capacity);
+  reader->bind("nats::BroadcastChannel", site);
+  RemoteChannel::Ends ends(std::move(feeder), std::move(reader));
   return share<&just_drop<RemoteChannel>>(
-      make_ref<RemoteChannel>(connection, std::move(name), unique_subject(), options, site), current_loop_id);
+      make_ref<RemoteChannel>(connection, std::move(name), options.capacity, std::move(ends)), current_loop_id);
 }
 
-Channel::Channel(std::string name, std::string private_name, BroadcastOptions options, Site site)
-    : interpreter(std::make_shared<Interpreter>(Interpreter{std::move(name), options.capacity, {}})),
-      reader(std::move(private_name), options, site) {
-  reader.on_error([to = interpreter](const std::exception_ptr& failure) { to->report(to->rename(failure)); });
-}
+Channel::Channel(std::string name, Port<void, ArrivalPtr> port)
+    : interpreter(std::make_shared<Interpreter>(Interpreter{std::move(name), {}})), reader(std::move(port)) {}
 
 std::string Interpreter::about() const { return "nats: channel '" + name + "': "; }
 
-std::exception_ptr Interpreter::rename(const std::exception_ptr& failure) const {
-  if (!is_overflow(failure)) return failure;
-  return make_failure(rondo::errc::queue_full, about() + "it fell " + std::to_string(capacity) +
-                                                   " messages behind and hears no more; read faster, or raise its "
-                                                   "capacity");
-}
-
 void Interpreter::report(const std::exception_ptr& failure) const {
   if (error_listeners.emit(failure)) return;
-  if (is_overflow(failure)) std::rethrow_exception(failure);
+  if (error_code_of(failure) == rondo::errc::queue_full || is_bad_alloc(failure)) std::rethrow_exception(failure);
   report_to_stderr(failure);
 }
 

@@ -44,6 +44,8 @@ const msgpack::object* elements(const msgpack::object& array, std::size_t count)
 std::string decoding_fault() {
   try {
     throw;
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const msgpack::type_error&) {
     return "does not have the declared type";
   } catch (...) {

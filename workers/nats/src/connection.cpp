@@ -13,7 +13,9 @@ Promise<Connection> connect(Options options, const std::stop_token& token, detai
     detail::validate(options);
     const Connection connection(detail::share<&ConnectionCore::let_go>(
         detail::make_ref<ConnectionCore>(std::move(options), site), detail::current_loop_id));
-    return detail::wait_until(connection.core_->opened(), operation, token).then([connection] { return connection; });
+    const Promise<void> opened = detail::wait_until(connection.core_->opened(), operation, token);
+    opened.mark_handled();  // in case then() throws
+    return opened.then([connection] { return connection; });
   });
 }
 

@@ -1,6 +1,7 @@
 #include "connection_core.hpp"
 
 #include "failures.hpp"
+#include "visit.hpp"
 
 namespace rondo::nats::detail {
 
@@ -34,19 +35,19 @@ Promise<void> ConnectionCore::flush() {
 Promise<void> ConnectionCore::close(std::chrono::milliseconds grace) {
   if (is_open()) {
     is_closing_ = true;
-    closing.emit(grace);
-    grace_.grant(grace, [this] { calls.close(); });
+    visit_each(tenants, [&](Tenant& tenant) { tenant.on_closing(grace); });
+    wire->or_fail([&] { grace_.grant(grace, [this] { calls.close(); }); });
     finish_wire_if_idle();
   }
   return closed_.promise;
 }
 
-void ConnectionCore::remove_service() {
+void ConnectionCore::remove_service() noexcept {
   --services_;
   finish_wire_if_idle();
 }
 
-void ConnectionCore::finish_wire_if_idle() {
+void ConnectionCore::finish_wire_if_idle() noexcept {
   if (is_closing_ && services_ == 0 && calls.size() == 0) wire->finish();
 }
 
@@ -56,7 +57,7 @@ void ConnectionCore::handle(Wire::Event event, const std::exception_ptr& failure
     case Wire::Event::reconnected: listeners.reconnects.emit(); return;
     case Wire::Event::lost:
       calls.connection_lost();
-      losses.emit(failure);
+      visit_each(tenants, [&](Tenant& tenant) { tenant.on_loss(failure); });
       [[fallthrough]];
     case Wire::Event::troubled: return report(failure);
     case Wire::Event::flushed:
@@ -73,13 +74,17 @@ void ConnectionCore::report(const std::exception_ptr& failure) const {
 void ConnectionCore::end(const std::exception_ptr& failure) {
   const Ref keep(*this);
   const bool was_asked = std::exchange(is_closing_, true);
-  closing.emit({});
-  calls.close();
-  for (const Resolver<void>& flush : std::exchange(flushes_, {})) {
-    flush.reject(make_failure(rondo::errc::closed, "nats::Connection::flush: the connection closed"));
+  const std::exception_ptr lack_of_memory = is_bad_alloc(failure) ? failure : nullptr;
+  visit_each(tenants, [&](Tenant& tenant) { tenant.on_end(lack_of_memory); });
+  calls.close(lack_of_memory);
+  for (; !flushes_.empty(); flushes_.pop_front()) {
+    flushes_.front().reject(lack_of_memory
+                                ? lack_of_memory
+                                : make_failure(rondo::errc::closed, "nats::Connection::flush: the connection closed"));
   }
   if (!has_connected_) opened_.resolver.reject(failure);
-  closed_.resolver.resolve();
+  // Whoever asked for the close hears in no other way that replies may have been lost.
+  (was_asked && lack_of_memory) ? closed_.resolver.reject(lack_of_memory) : closed_.resolver.resolve();
   const ConnectionListeners last = std::move(listeners);
   finish();
   release_wire();
@@ -95,6 +100,7 @@ void ConnectionCore::release_wire() noexcept {
 
 void ConnectionCore::on_loop_end() noexcept {
   is_closing_ = true;
+  visit_each(tenants, [](Tenant& tenant) { tenant.on_end(nullptr); });
   calls.abandon();
   release_wire();
   flushes_.clear();

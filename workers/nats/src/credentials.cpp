@@ -27,40 +27,56 @@ bool is_seed(const std::string& word) {
   return signs;
 }
 
-// Empty if there is none.
-std::string first_word(const std::filesystem::path& file, bool (*matches)(const std::string&)) {
+// The first of each in the file, or empty.
+struct Credentials {
+  std::string jwt;
+  std::string seed;
+};
+
+Credentials read_credentials(const std::filesystem::path& file) try {
+  Credentials found;
   std::ifstream input(file);
-  for (std::string word; input >> word;) {
-    if (matches(word)) return word;
+  input.exceptions(std::ios::badbit);  // or it would swallow bad_alloc
+  for (std::string word; (found.jwt.empty() || found.seed.empty()) && input >> word;) {
+    if (found.jwt.empty() && is_jwt(word)) found.jwt = word;
+    if (found.seed.empty() && is_seed(word)) found.seed = word;
   }
+  return found;
+} catch (const std::ios::failure&) {
   return {};
 }
 
 }  // namespace
 
 bool holds_jwt_and_seed(const std::filesystem::path& file) {
-  return !first_word(file, is_jwt).empty() && !first_word(file, is_seed).empty();
+  const Credentials found = read_credentials(file);
+  return !found.jwt.empty() && !found.seed.empty();
 }
 
-natsStatus log_in_with(natsOptions* target, const std::filesystem::path& file) {
-  using Path = std::filesystem::path;
-  const natsUserJWTHandler give_jwt = [](char** jwt, char** /*error*/, void* path) noexcept {
-    const std::string found = first_word(*static_cast<Path*>(path), is_jwt);
-    if (found.empty()) return NATS_ERR;
-    *jwt = strdup(found.c_str());  // libnats frees it
-    return *jwt != nullptr ? NATS_OK : NATS_NO_MEMORY;
+natsStatus log_in_with(natsOptions* target, Login& login) {
+  const natsUserJWTHandler give_jwt = [](char** jwt, char** /*error*/, void* closure) noexcept {
+    try {
+      auto& begun = *static_cast<Login*>(closure);
+      Credentials found = read_credentials(begun.file);
+      if (found.jwt.empty()) return NATS_ERR;
+      begun.seed = std::move(found.seed);
+      *jwt = strdup(found.jwt.c_str());  // libnats frees it
+      return *jwt != nullptr ? NATS_OK : NATS_NO_MEMORY;
+    } catch (const std::bad_alloc&) {
+      return NATS_NO_MEMORY;
+    }
   };
   const natsSignatureHandler sign = [](char** /*error*/, unsigned char** signature, int* size, const char* nonce,
-                                       void* path) noexcept {
-    const natsStatus status = nats_Sign(first_word(*static_cast<Path*>(path), is_seed).c_str(), nonce, signature, size);
+                                       void* closure) noexcept {
+    const std::string seed = std::move(static_cast<Login*>(closure)->seed);
+    const natsStatus status = nats_Sign(seed.c_str(), nonce, signature, size);
     if (status != NATS_OK || **signature != 0) return status;
     // libnats takes this one for an empty string, and the server would refuse the login.
     std::free(std::exchange(*signature, nullptr));
     needs_another_nonce = true;
     return NATS_ERR;
   };
-  void* path = const_cast<Path*>(&file);
-  return natsOptions_SetUserCredentialsCallbacks(target, give_jwt, path, sign, path);
+  return natsOptions_SetUserCredentialsCallbacks(target, give_jwt, &login, sign, &login);
 }
 
 natsStatus connect_and_log_in(natsConnection** connection, natsOptions* options) {

@@ -5,13 +5,20 @@
 #include <nats/nats.h>
 
 #include <filesystem>
+#include <string>
 
 namespace rondo::nats::detail {
 
 bool holds_jwt_and_seed(const std::filesystem::path& file);
 
-// Each login reads `file` again, so the path must outlive the connection.
-natsStatus log_in_with(natsOptions* target, const std::filesystem::path& file);
+// For libnats's callbacks, which ask for the JWT and then for a signature, in one login at a time.
+struct Login {
+  const std::filesystem::path& file;
+  std::string seed{};  // NOLINT(readability-redundant-member-init): only held between the two
+};
+
+// Each login reads the file again, so `login` must outlive the connection.
+natsStatus log_in_with(natsOptions* target, Login& login);
 
 // natsConnection_Connect, tried again after the one signature in 256 that libnats cannot send. A reconnection tries
 // again by itself.

@@ -5,14 +5,13 @@
 
 #include <exception>
 #include <rondo/nats/error.hpp>
-#include <string>
 
 namespace rondo::nats::detail {
 
 // Its text never holds a URL or a credential.
-std::exception_ptr failure_from(natsStatus status, const std::string& what);
+std::exception_ptr failure_from(natsStatus status, const char* what) noexcept;
 void check_connecting(natsStatus status);
 
-void report_to_stderr(const std::exception_ptr& failure);
+void report_to_stderr(const std::exception_ptr& failure) noexcept;
 
 }  // namespace rondo::nats::detail

@@ -1,23 +1,32 @@
 #include "handles.hpp"
 
 #include <rondo/loop_handle.hpp>
-#include <rondo/runtime/wait.hpp>
+#include <rondo/runtime/stop_watcher.hpp>
 
 namespace rondo::nats::detail {
 
 Promise<void> wait_until(const Promise<void>& event, const char* operation, const std::stop_token& token) {
-  const auto subscribe = [&](auto resolve) {
-    const auto waiter = std::make_shared<Callback<void(const std::exception_ptr&)>>(
-        [resolve = std::move(resolve), hold = keep_alive()](const std::exception_ptr& failure) { resolve(failure); });
-    const auto wake = [waiter](const std::exception_ptr& failure = nullptr) {
-      if (auto call = std::move(*waiter)) call(failure);
-    };
-    event.then(wake, wake);
-    return [&unused = *waiter] { unused.reset(); };
+  struct Waiter {
+    void settle(const std::exception_ptr& failure) {
+      failure ? resolver.reject(failure) : resolver.resolve();
+      hold.reset();
+    }
+    Resolver<void> resolver;
+    KeepAlive hold = keep_alive();
+    StopWatcher watcher;
   };
-  return wait_for<std::exception_ptr>(operation, token, subscribe).then([](const std::exception_ptr& failure) {
-    if (failure) std::rethrow_exception(failure);
-  });
+  if (token.stop_requested()) return rejected<void>(cancellation_of(operation));
+  auto [promise, resolver] = make_promise();
+  try {
+    const auto waiter = std::make_shared<Waiter>();
+    waiter->resolver = resolver;
+    waiter->watcher.watch(token, [&stopped = *waiter, operation] { stopped.settle(cancellation_of(operation)); });
+    const auto wake = [waiter](const std::exception_ptr& failure = nullptr) { waiter->settle(failure); };
+    event.then(wake, wake);
+  } catch (...) {
+    resolver.reject(std::current_exception());
+  }
+  return std::move(promise);
 }
 
 }  // namespace rondo::nats::detail

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "credentials.hpp"
 #include "failures.hpp"
 
 namespace rondo::nats::detail {
@@ -45,7 +44,7 @@ const char* readable(const std::filesystem::path& file, const std::string& optio
   return file.c_str();
 }
 
-void set_credentials(natsOptions* target, const Options& options) {
+void set_credentials(natsOptions* target, const Options& options, Login& login) {
   if (!options.user.empty()) {
     check_connecting(
         natsOptions_SetUserInfo(target, as_json_text(options.user).c_str(), as_json_text(options.password).c_str()));
@@ -55,7 +54,7 @@ void set_credentials(natsOptions* target, const Options& options) {
     const char* file = readable(options.credentials_file, "credentials_file");
     require_option(holds_jwt_and_seed(file),
                    "credentials_file '" + std::string(file) + "' does not hold a user's JWT and seed");
-    check_connecting(log_in_with(target, options.credentials_file));
+    check_connecting(log_in_with(target, login));
   }
 }
 
@@ -88,7 +87,7 @@ void validate(const Options& options) {
   require_option(options.max_buffered_bytes != 0, "max_buffered_bytes must be at least 1");
 }
 
-LibnatsOptions to_libnats(const Options& options) {
+LibnatsOptions to_libnats(const Options& options, Login& login) {
   natsOptions* target = nullptr;
   check_connecting(natsOptions_Create(&target));
   LibnatsOptions owned(target, &natsOptions_Destroy);
@@ -117,7 +116,7 @@ LibnatsOptions to_libnats(const Options& options) {
        }) {
     check_connecting(status);
   }
-  set_credentials(target, options);
+  set_credentials(target, options, login);
   if (options.tls) set_tls(target, *options.tls);
   return owned;
 }

@@ -6,6 +6,8 @@
 #include <memory>
 #include <rondo/nats/options.hpp>
 
+#include "credentials.hpp"
+
 namespace rondo::nats::detail {
 
 using LibnatsOptions = std::unique_ptr<natsOptions, decltype(&natsOptions_Destroy)>;
@@ -13,7 +15,7 @@ using LibnatsOptions = std::unique_ptr<natsOptions, decltype(&natsOptions_Destro
 // Throws invalid_argument.
 void validate(const Options& options);
 
-// Reads the files that `options` names, so it is not for a loop's thread. `options` outlives the connection.
-LibnatsOptions to_libnats(const Options& options);
+// Reads the files that `options` names, so it is not for a loop's thread. `login` outlives the connection.
+LibnatsOptions to_libnats(const Options& options, Login& login);
 
 }  // namespace rondo::nats::detail

@@ -3,8 +3,10 @@
 //  - Every request with a reply subject gets one final reply, and heartbeats until then if it asked for them.
 //  - A heartbeat's reply subject names the job, and any message on it stops the job's token. A caller that no longer
 //    waits sends one; for a caller that is gone, the server's "no responders" is one.
+//  - Without memory to take or answer a request the connection ends, and the callers get responder_lost.
 #include <map>
 #include <rondo/nats/service.hpp>
+#include <rondo/runtime/reactions.hpp>
 
 #include "connection_core.hpp"
 #include "envelope.hpp"
@@ -19,28 +21,34 @@ constexpr std::chrono::milliseconds service_tick{50};
 
 }  // namespace
 
-class ServiceCore final : public Resource {
+class ServiceCore final : public Resource, Tenant {
  public:
-  ServiceCore(const Connection& connection, std::string subject, Dispatch dispatch, ServeOptions options, Site site)
+  ServiceCore(const Connection& connection, Dispatch dispatch, ServeOptions options)
       : Resource(Nature::wait),
         home_(ConnectionCore::open_for(connection, "nats::serve")),
         connection_(connection),
-        wire_(*home_.wire),
+        wire_(home_.wire),
         dispatch_(std::move(dispatch)),
         options_(options) {
     if (options.max_pending == 0) {
       throw Error(std::errc::invalid_argument, "nats::serve: max_pending must be at least 1");
     }
     closed_.promise.mark_handled();
-    stops_ = wire_.subscribe({.subject = stop_subjects_.all()});
+  }
+  // For a start() that threw.
+  ~ServiceCore() override { wire_->unsubscribe(stops_); }
+
+  // From here on only a close ends it, so its handle must exist.
+  void start(std::string subject, Site site) {
+    stops_ = wire_->subscribe({.subject = stop_subjects_.all()});
     stops_->on_message = [this](const Message& message) { stop(message.number); };
-    requests_ = wire_.subscribe({.subject = std::move(subject), .group = queue_group});
+    requests_ = wire_->subscribe({.subject = std::move(subject), .group = queue_group});
     requests_->on_message = [this](Message request) { take(request); };
     requests_->on_drained = [this] {
-      wire_.unsubscribe(requests_);
+      wire_->unsubscribe(requests_);
       end_if_drained();
     };
-    closing_listener_ = home_.closing.on([self = Ref(*this)](std::chrono::milliseconds grace) { self->close(grace); });
+    home_.tenants.push_back(*this);
     home_.add_service();
     open(site);
   }
@@ -49,10 +57,7 @@ class ServiceCore final : public Resource {
   [[nodiscard]] std::size_t backlog() noexcept override { return jobs_.size(); }
 
   Promise<void> close(std::chrono::milliseconds grace) {
-    if (is_open()) {
-      if (!std::exchange(is_closing_, true) && requests_) wire_.drain(requests_);
-      grace_.grant(grace, [this] { end(); });
-    }
+    if (is_open()) on_closing(grace);
     return closed_.promise;
   }
 
@@ -65,6 +70,13 @@ class ServiceCore final : public Resource {
     Charge charge;
     std::stop_source stop;
   };
+
+  void on_closing(std::chrono::milliseconds grace) noexcept override {
+    if (!std::exchange(is_closing_, true) && requests_) wire_->drain(requests_);
+    wire_->or_fail([&] { grace_.grant(grace, [this] { end(); }); });
+  }
+
+  void on_end(const std::exception_ptr& /*lack_of_memory*/) noexcept override { end(); }
 
   void take(Message& request) {
     if (!can_answer(request.reply_to)) return;
@@ -83,12 +95,14 @@ class ServiceCore final : public Resource {
     Job job{std::move(request.reply_to), deadline, head->heartbeat, {}, std::move(request.charge), {}};
     const std::stop_token token = job.stop.get_token();
     jobs_.emplace_hint(jobs_.end(), number, std::move(job));
-    ticker_.start(service_tick, [this] { tick(); });
-    dispatch_(token, std::move(request.payload), deadline)
-        .then([self = Ref(*this), number](std::string reply) { self->finish_job(number, std::move(reply)); },
-              [self = Ref(*this), number](const std::exception_ptr& failure) {
-                self->finish_job(number, reply_for_unfinished(failure));
-              });
+    ticker_.start(service_tick, [this] { wire_->or_fail([this] { tick(); }); });
+    start_and_react<std::string>(
+        [&] { return PromiseAccess::unwrap(dispatch_(token, std::move(request.payload), deadline), "nats::serve"); },
+        [self = Ref(*this), number](State<std::string>& reply) {
+          self->wire_->or_fail([&] {
+            self->finish_job(number, reply.is_fulfilled() ? reply.take() : reply_for_unfinished(reply.error()));
+          });
+        });
   }
 
   // What the function throws never comes here, so the code is the pool's own.
@@ -97,18 +111,18 @@ class ServiceCore final : public Resource {
     return encode_reply(status, describe(failure));
   }
 
-  void refuse(const std::string& reply_to, Status status, const std::string& text) {
-    wire_.answer({reply_to, {}, encode_reply(status, text)});
+  void refuse(const std::string& reply_to, Status status, Wording text) noexcept {
+    wire_->or_fail([&] { wire_->answer({reply_to, {}, encode_reply(status, text.text())}); });
   }
 
   void finish_job(std::uint64_t number, std::string reply) {
     auto job = jobs_.extract(number);
     if (!job) return;
-    if (reply.size() > wire_.max_payload()) {
+    if (reply.size() > wire_->max_payload()) {
       const char* what = status_of_reply(reply) == Status::value ? "the result " : "the text of its exception ";
-      refuse(job.mapped().reply_to, Status::too_large, what + wire_.excess(reply.size()));
+      refuse(job.mapped().reply_to, Status::too_large, what + wire_->excess(reply.size()));
     } else {
-      wire_.answer({std::move(job.mapped().reply_to), {}, std::move(reply)});
+      wire_->answer({std::move(job.mapped().reply_to), {}, std::move(reply)});
     }
     end_if_drained();
   }
@@ -124,7 +138,7 @@ class ServiceCore final : public Resource {
       if (time >= job.deadline) job.stop.request_stop();
       if (job.stop.stop_requested() || job.heartbeat.count() == 0 || time < job.next_heartbeat) continue;
       job.next_heartbeat = time + job.heartbeat - service_tick;
-      wire_.answer({job.reply_to, stop_subjects_.of(number), encode_reply(Status::working, Nothing())});
+      wire_->answer({job.reply_to, stop_subjects_.of(number), encode_reply(Status::working, Nothing())});
     }
   }
 
@@ -132,7 +146,7 @@ class ServiceCore final : public Resource {
     if (is_closing_ && !requests_ && jobs_.empty()) end();
   }
 
-  void end() {
+  void end() noexcept {
     const Ref keep(*this);
     closed_.resolver.resolve();
     finish();
@@ -144,22 +158,22 @@ class ServiceCore final : public Resource {
   void leave() noexcept {
     ticker_.stop();
     grace_.cancel();
-    wire_.unsubscribe(requests_);
-    wire_.unsubscribe(stops_);
+    wire_->unsubscribe(requests_);
+    wire_->unsubscribe(stops_);
     for (auto& [number, job] : std::exchange(jobs_, {})) {
       job.stop.request_stop();
       refuse(job.reply_to, Status::abandoned, "the responder shut down before the function had finished");
     }
     dispatch_.reset();
-    home_.closing.off(closing_listener_);
+    Tenant::unlink();
     home_.remove_service();
     connection_.reset();
   }
 
-  // `connection_` keeps the other two alive, until leave().
+  // `connection_` keeps it alive, until leave().
   ConnectionCore& home_;
   std::optional<Connection> connection_;
-  Wire& wire_;
+  const std::shared_ptr<Wire> wire_;
 
   Dispatch dispatch_;
   ServeOptions options_;
@@ -168,7 +182,6 @@ class ServiceCore final : public Resource {
   std::shared_ptr<Subscription> requests_;  // empty once drained
   std::map<std::uint64_t, Job> jobs_;
   std::uint64_t last_number_ = 0;
-  ListenerId closing_listener_{};
   PromiseAndResolver<void> closed_ = make_promise();
   Pulse ticker_;
   Grace grace_;
@@ -177,8 +190,10 @@ class ServiceCore final : public Resource {
 
 std::shared_ptr<ServiceCore> start_service(const Connection& connection, std::string subject, Dispatch dispatch,
                                            ServeOptions options, Site site) {
-  return share<&just_drop<ServiceCore>>(
-      make_ref<ServiceCore>(connection, std::move(subject), std::move(dispatch), options, site), current_loop_id);
+  auto service =
+      share<&just_drop<ServiceCore>>(make_ref<ServiceCore>(connection, std::move(dispatch), options), current_loop_id);
+  service->start(std::move(subject), site);
+  return service;
 }
 
 }  // namespace detail

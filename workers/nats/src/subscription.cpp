@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "subjects.hpp"
+#include "wire.hpp"
 
 namespace rondo::nats::detail {
 namespace {
@@ -31,7 +32,7 @@ void widen_queue(natsSubscription* subscription, std::size_t byte_limit) {
 void Subscription::start(natsConnection* connection) {
   const natsMsgHandler hear = [](natsConnection*, natsSubscription* from, natsMsg* message, void* closure) noexcept {
     auto& self = *static_cast<Subscription*>(closure);
-    self.hear(from, message);
+    if (!self.wire_->has_failed()) self.wire_->or_fail([&] { self.hear(from, message); });
     self.spent_.add(message);
   };
   const natsOnCompleteCB complete = [](void* closure) noexcept {
@@ -75,13 +76,15 @@ void Subscription::hear(natsSubscription* from, natsMsg* message) {
                 .dropped = dropped,
                 .charge = Charge(shared_from_this(), dropped ? notices_ : bytes_, cost)};
   loop_.post([self = shared_from_this(), heard = std::move(heard)]() mutable {
-    if (self->on_message) self->on_message(std::move(heard));
+    if (self->on_message) self->wire_->or_fail([&] { self->on_message(std::move(heard)); });
   });
 }
 
-void Subscription::announce_end(std::shared_ptr<Subscription> self) {
-  self->loop_.post([self] {
-    if (self->on_drained) self->on_drained();
+void Subscription::announce_end(std::shared_ptr<Subscription> self) noexcept {
+  self->wire_->or_fail([&] {
+    self->loop_.post([self] {
+      if (self->on_drained) self->on_drained();
+    });
   });
 }
 

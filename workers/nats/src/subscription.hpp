@@ -5,6 +5,7 @@
 //    loss always is; only when tens of thousands of such notices wait is nothing posted.
 //  - libnats has a queue of its own before that, and drops what does not fit without saying where. So once it has, a
 //    `gapless` subscription marks every message as dropped.
+//  - A message that cannot be passed on fails the wire, and so does a callback that throws.
 #pragma once
 
 #include <nats/nats.h>
@@ -23,6 +24,7 @@ namespace rondo::nats::detail {
 inline constexpr std::size_t message_overhead = 256;
 
 class Subscription;
+class Wire;
 
 class Charge {
  public:
@@ -59,7 +61,8 @@ class Subscription : public std::enable_shared_from_this<Subscription> {
     bool gapless = false;
   };
 
-  Subscription(Interest interest, std::size_t byte_limit) : interest_(std::move(interest)), byte_limit_(byte_limit) {}
+  Subscription(std::shared_ptr<Wire> wire, Interest interest, std::size_t byte_limit)
+      : wire_(std::move(wire)), interest_(std::move(interest)), byte_limit_(byte_limit) {}
 
   // The loop's thread alone. They own nothing, since any thread may destroy them.
   Callback<void(Message)> on_message;
@@ -72,9 +75,10 @@ class Subscription : public std::enable_shared_from_this<Subscription> {
 
  private:
   void hear(natsSubscription* from, natsMsg* message);
-  static void announce_end(std::shared_ptr<Subscription> self);
+  static void announce_end(std::shared_ptr<Subscription> self) noexcept;
 
   const LoopHandle loop_ = this_loop();
+  const std::shared_ptr<Wire> wire_;  // which lets go of its subscriptions when it disconnects
   const Interest interest_;
   const std::size_t byte_limit_;
   Atomic<std::size_t> bytes_{0};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <rondo/runtime/launch.hpp>
 
-#include "credentials.hpp"
 #include "failures.hpp"
 #include "libnats_options.hpp"
 
@@ -13,8 +12,10 @@ void Wire::start() {
   thread_ = start_thread("nats", [this] { run(); });
 }
 
-void Wire::finish() {
+void Wire::finish(std::exception_ptr failure) noexcept {
   const std::lock_guard lock(mutex_);
+  if (!failure_) failure_ = std::move(failure);
+  has_failed_.store(failure_ != nullptr);
   finishing_ = true;
   changed_.notify_one();
 }
@@ -22,8 +23,9 @@ void Wire::finish() {
 bool Wire::add_letter(Letter letter, std::size_t buffers) {
   if (waiting_bytes_.load() / buffers >= options.max_buffered_bytes) return false;
   Parcel parcel{std::move(letter), losses_.load()};
-  waiting_bytes_.fetch_add(parcel.cost());
+  const std::size_t cost = parcel.cost();
   add(std::move(parcel));
+  waiting_bytes_.fetch_add(cost);  // last, since add() may throw; only this thread reads it
   return true;
 }
 
@@ -37,8 +39,13 @@ void Wire::add(Order order) {
   changed_.notify_one();
 }
 
-void Wire::flush() {
-  add([this, losses = losses_.load()] {
+template <class F>
+void Wire::add_or_fail(F task) noexcept {
+  or_fail([&] { add(std::move(task)); });
+}
+
+void Wire::flush() noexcept {
+  add_or_fail([this, losses = losses_.load()] {
     const natsStatus status = await_echo(losses);
     tell(Event::flushed, status == NATS_OK ? nullptr : failure_from(status, "nats::Connection::flush failed"));
   });
@@ -57,7 +64,8 @@ natsStatus Wire::await_echo(std::uint64_t losses) {
 }
 
 std::shared_ptr<Subscription> Wire::subscribe(Subscription::Interest interest) {
-  auto subscription = std::make_shared<Subscription>(std::move(interest), options.max_buffered_bytes);
+  auto subscription =
+      std::make_shared<Subscription>(shared_from_this(), std::move(interest), options.max_buffered_bytes);
   add([this, subscription] {
     subscriptions_.insert(subscription);
     subscription->start(connection_);
@@ -65,26 +73,40 @@ std::shared_ptr<Subscription> Wire::subscribe(Subscription::Interest interest) {
   return subscription;
 }
 
-void Wire::drain(std::shared_ptr<Subscription> subscription) {
-  add([this, subscription = std::move(subscription)] {
+void Wire::drain(std::shared_ptr<Subscription> subscription) noexcept {
+  add_or_fail([this, subscription = std::move(subscription)] {
     is_up() ? subscription->drain(options.silence_limit.count()) : subscription->stop();
   });
 }
 
-void Wire::unsubscribe(std::shared_ptr<Subscription>& subscription) {
+void Wire::unsubscribe(std::shared_ptr<Subscription>& subscription) noexcept {
   if (!subscription) return;
   subscription->on_message.reset();
   subscription->on_drained.reset();
-  add([this, ended = std::move(subscription)] {
+  add_or_fail([this, ended = std::move(subscription)] {
     ended->stop();
     subscriptions_.erase(ended);
   });
 }
 
-void Wire::tell(Event event, std::exception_ptr failure) {
-  loop_.post([self = shared_from_this(), event, failure = std::move(failure)] {
+// It fits inside a Task, so making one needs no memory.
+auto Wire::news_of(Event event, std::exception_ptr failure) noexcept {
+  return [self = shared_from_this(), event, failure = std::move(failure)] {
     if (self->on_event) self->on_event(event, failure);
-  });
+  };
+}
+
+void Wire::tell(Event event, std::exception_ptr failure) noexcept {
+  if (!has_failed()) or_fail([&] { loop_.post(news_of(event, std::move(failure))); });
+}
+
+void Wire::tell_of_end(const std::exception_ptr& failure) noexcept {
+  const auto news = [&] {
+    const std::lock_guard lock(mutex_);
+    return news_of(Event::ended, failure ? failure : failure_);
+  };
+  // The second way may overtake earlier events, which the lack of memory then stands in for.
+  if (!or_fail([&] { loop_.post(news()); })) post_surely(loop_, news());
 }
 
 void Wire::run() noexcept {
@@ -96,15 +118,17 @@ void Wire::run() noexcept {
   }
   if (!failure) {
     tell(Event::connected);
-    for (std::vector<Order> orders; take_orders(orders); orders.clear()) carry_out(orders);
+    or_fail([this] {
+      for (std::vector<Order> orders; take_orders(orders); orders.clear()) carry_out(orders);
+    });
     failure = disconnect();
   }
   nats_ReleaseThreadMemory();
-  tell(Event::ended, std::move(failure));
+  tell_of_end(failure);
 }
 
 void Wire::connect() {
-  const LibnatsOptions chosen = to_libnats(options);
+  const LibnatsOptions chosen = to_libnats(options, login_);
   set_callbacks(chosen.get());
   check_connecting(connect_and_log_in(&connection_, chosen.get()));
   max_payload_.store(natsConnection_GetMaxPayload(connection_));
@@ -115,8 +139,7 @@ void Wire::set_callbacks(natsOptions* target) {
     auto& wire = *static_cast<Wire*>(closure);
     wire.is_up_.store(false);
     wire.losses_.fetch_add(1);
-    const std::lock_guard lock(wire.mutex_);
-    if (wire.finishing_) return;
+    if (const std::lock_guard lock(wire.mutex_); wire.finishing_) return;
     wire.tell(Event::lost, make_failure(errc::disconnected, "nats: the connection to the server was lost"));
   };
   const natsConnectionHandler back = [](natsConnection* connection, void* closure) noexcept {
@@ -179,7 +202,7 @@ bool Wire::publish(const Parcel& parcel) {
                                                                       payload.data(), size));
 }
 
-std::exception_ptr Wire::disconnect() {
+std::exception_ptr Wire::disconnect() noexcept {
   std::exception_ptr failure;
   if (natsConnection_IsClosed(connection_)) {
     const char* text = nullptr;
@@ -194,6 +217,7 @@ std::exception_ptr Wire::disconnect() {
   natsConnection_Destroy(connection_);
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return closed_; });
+  orders_.clear();  // they may own subscriptions, which own this
   return failure;
 }
 

@@ -7,6 +7,8 @@
 //  - `mutex_` guards the fields below it, and is never held during a call to libnats.
 //  - The thread ends only after libnats's last callback for the connection. Event::ended is the last thing it posts.
 //  - Messages that wait when the connection is lost are discarded: their calls have failed, and must not run later.
+//  - A step that lacks memory and has nobody to tell ends the connection, which needs none: see or_fail().
+//    From then on the loop hears no message and no event but the end, so that nothing follows a gap.
 #pragma once
 
 #include <nats/nats.h>
@@ -23,6 +25,7 @@
 #include <variant>
 #include <vector>
 
+#include "credentials.hpp"
 #include "subscription.hpp"
 
 namespace rondo::nats::detail {
@@ -42,14 +45,27 @@ class Wire : public std::enable_shared_from_this<Wire> {
 
   const Options options;
 
+  // Any thread. Carries out the orders given so far, then closes. Event::ended comes with `failure`.
+  void finish(std::exception_ptr failure = nullptr) noexcept;
+  // Any thread. If `step` throws, it finishes with that failure and gives false.
+  template <class F>
+  bool or_fail(F&& step) noexcept {
+    try {
+      std::forward<F>(step)();
+      return true;
+    } catch (...) {
+      finish(std::current_exception());
+      return false;
+    }
+  }
+  [[nodiscard]] bool has_failed() const noexcept { return has_failed_.load(); }
+
   // The rest is for the loop's thread.
 
   // It owns nothing, since any thread may destroy it.
   Callback<void(Event, const std::exception_ptr&)> on_event;
 
   void start();
-  // Carries out the orders given so far, then closes.
-  void finish();
   void join() noexcept { thread_.join(); }
 
   [[nodiscard]] bool is_up() const noexcept { return is_up_.load(); }
@@ -66,16 +82,18 @@ class Wire : public std::enable_shared_from_this<Wire> {
   [[nodiscard]] bool send(Letter letter) { return add_letter(std::move(letter), 1); }
   // For replies and heartbeats, which may fill the buffer twice over. Beyond that they are lost, and the caller gets
   // responder_lost.
-  void answer(Letter letter) { add_letter(std::move(letter), 2); }
+  void answer(Letter letter) noexcept {
+    or_fail([&] { add_letter(std::move(letter), 2); });
+  }
 
   // Each is answered by one Event::flushed, in order, unless the wire has ended.
-  void flush();
+  void flush() noexcept;
 
   std::shared_ptr<Subscription> subscribe(Subscription::Interest interest);
   // Ends it after the messages that the server has already sent.
-  void drain(std::shared_ptr<Subscription> subscription);
+  void drain(std::shared_ptr<Subscription> subscription) noexcept;
   // Its callbacks are not called again. Harmless for an empty pointer, which it leaves.
-  void unsubscribe(std::shared_ptr<Subscription>& subscription);
+  void unsubscribe(std::shared_ptr<Subscription>& subscription) noexcept;
 
  private:
   struct Parcel {
@@ -89,7 +107,11 @@ class Wire : public std::enable_shared_from_this<Wire> {
 
   bool add_letter(Letter letter, std::size_t buffers);
   void add(Order order);
-  void tell(Event event, std::exception_ptr failure = nullptr);
+  template <class F>
+  void add_or_fail(F task) noexcept;
+  auto news_of(Event event, std::exception_ptr failure) noexcept;
+  void tell(Event event, std::exception_ptr failure = nullptr) noexcept;
+  void tell_of_end(const std::exception_ptr& failure) noexcept;
 
   void run() noexcept;
   void connect();
@@ -98,11 +120,13 @@ class Wire : public std::enable_shared_from_this<Wire> {
   void carry_out(std::vector<Order>& orders);
   bool publish(const Parcel& parcel);
   natsStatus await_echo(std::uint64_t losses);
-  std::exception_ptr disconnect();
+  std::exception_ptr disconnect() noexcept;
 
   const LoopHandle loop_ = this_loop();
+  Login login_{options.credentials_file};
   std::thread thread_;
   Atomic<bool> is_up_{true};
+  Atomic<bool> has_failed_{false};
   Atomic<std::size_t> max_payload_{0};
   Atomic<std::size_t> waiting_bytes_{0};
   Atomic<std::uint64_t> losses_{0};
@@ -114,6 +138,7 @@ class Wire : public std::enable_shared_from_this<Wire> {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Order> orders_;
+  std::exception_ptr failure_;  // the first that finish() was given
   bool finishing_ = false;
   bool closed_ = false;
 };

@@ -8,6 +8,8 @@
 #include <rondo/broadcast_channel.hpp>
 #include <rondo/nats/codec.hpp>
 #include <rondo/nats/connection.hpp>
+#include <rondo/port.hpp>
+#include <rondo/runtime/reactions.hpp>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -31,17 +33,14 @@ struct Interpreter {
   }
 
   [[nodiscard]] std::string about() const;
-  // A failure of the private channel, under this one's name.
-  [[nodiscard]] std::exception_ptr rename(const std::exception_ptr& failure) const;
   // For a channel with a message listener, which has no receive() to reject.
   void report(const std::exception_ptr& failure) const;
 
   std::string name;
-  std::size_t capacity;
   Emitter<std::exception_ptr> error_listeners;
 };
 
-// One channel, apart from the type of its messages. What arrives goes into a private local channel, which does the
+// One channel, apart from the type of its messages. What arrives goes into a private port, which does the
 // listening, the receiving and the counting against the capacity.
 class Channel : public Counted {
  public:
@@ -49,14 +48,15 @@ class Channel : public Counted {
                                        Site site);
 
   virtual bool post(std::string payload) = 0;
-  virtual void close() = 0;
+  virtual void close() noexcept = 0;
+  [[nodiscard]] virtual bool is_closed() const noexcept = 0;
 
   const LoopId owner = current_loop_id;
   const std::shared_ptr<Interpreter> interpreter;
-  const rondo::BroadcastChannel<ArrivalPtr> reader;
+  const Port<void, ArrivalPtr> reader;
 
  protected:
-  Channel(std::string name, std::string private_name, BroadcastOptions options, Site site);
+  Channel(std::string name, Port<void, ArrivalPtr> port);
 };
 
 }  // namespace detail
@@ -86,15 +86,25 @@ class BroadcastChannel {
 
   // Empty once it is closed and drained. It rejects once for an undecodable message and once for each loss of the
   // connection, and the channel goes on. It rejects with queue_full if the channel fell behind, which ends it.
+  // So does a lack of memory to keep a message.
   Promise<std::optional<T>> receive(const std::stop_token& token = {}, Site site = Site::current()) const {
     const auto& reader = channel("nats::BroadcastChannel::receive").reader;
-    const auto read = [from = channel_->interpreter](const std::optional<detail::ArrivalPtr>& arrival) {
-      return arrival ? std::optional<T>(from->template read<T>(**arrival)) : std::nullopt;
-    };
-    const auto fail = [from = channel_->interpreter](const std::exception_ptr& failure) -> std::optional<T> {
-      std::rethrow_exception(from->rename(failure));
-    };
-    return reader.receive(token, site).then(read, fail, site);
+    using Arrived = std::optional<detail::ArrivalPtr>;
+    auto [promise, resolver] = make_promise<std::optional<T>>();
+    // Not then(), which could fail after the message has been taken.
+    detail::start_and_react<Arrived>(
+        [&] { return detail::PromiseAccess::unwrap(reader.receive(token, site), "nats::BroadcastChannel::receive"); },
+        [from = channel_->interpreter, resolver = std::move(resolver)](detail::State<Arrived>& state) {
+          if (state.is_rejected()) return resolver.reject(state.error());
+          try {
+            const Arrived arrival = state.take();
+            resolver.resolve(arrival ? std::optional<T>(from->template read<T>(**arrival)) : std::nullopt);
+          } catch (...) {
+            resolver.reject(std::current_exception());
+          }
+        },
+        site);
+    return std::move(promise);
   }
 
   // The one listener, in place of receive(). If it returns a promise, the next message waits for that.
@@ -116,10 +126,15 @@ class BroadcastChannel {
           }
         },
         site);
+    reader.on_close(
+        [to = channel_->interpreter](const std::exception_ptr& failure) {
+          if (failure) to->report(failure);
+        },
+        site);
   }
 
-  // Gets what receive() would reject with. Without one, queue_full is an uncaught exception and the rest goes to
-  // standard error.
+  // Gets what receive() would reject with. Without one, queue_full and bad_alloc are uncaught exceptions and the rest
+  // goes to standard error.
   template <std::invocable<std::exception_ptr> F>
   void on_error(F&& listener) const {
     channel("nats::BroadcastChannel::on_error").interpreter->error_listeners.on(std::forward<F>(listener));
@@ -127,7 +142,7 @@ class BroadcastChannel {
 
   // Only this channel closes. What has arrived can still be read.
   void close() const { channel("nats::BroadcastChannel::close").close(); }
-  [[nodiscard]] bool is_closed() const { return channel("nats::BroadcastChannel::is_closed").reader.is_closed(); }
+  [[nodiscard]] bool is_closed() const { return channel("nats::BroadcastChannel::is_closed").is_closed(); }
   [[nodiscard]] const std::string& name() const { return channel("nats::BroadcastChannel::name").interpreter->name; }
 
   // A listener or a waiting receive() keeps the loop alive, unless the channel is unref'd.

@@ -55,7 +55,7 @@ std::string encode_reply(Status status, const T& value) {
 msgpack::object_handle unpack(std::string_view payload);
 const msgpack::object* elements(const msgpack::object& array, std::size_t count);
 
-// Inside a handler for what they or a conversion threw: says what was wrong with the payload.
+// Inside a handler for what they or a conversion threw: says what was wrong with the payload. Rethrows bad_alloc.
 std::string decoding_fault();
 
 enum class Part : std::uint8_t { whole, value_of_reply };

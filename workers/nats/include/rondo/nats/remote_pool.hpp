@@ -47,6 +47,7 @@ class RemotePool {
     detail::require_transferable<R, std::decay_t<Args>...>();
     const Promise<std::string> reply = detail::send_request(
         connection_, {function.name(), function.subject(), detail::encode(std::tie(args...)), options_}, token);
+    reply.mark_handled();  // in case then() throws
     if constexpr (std::is_void_v<R>) {
       return reply.then([] {});
     } else {

@@ -1,0 +1,58 @@
+// A real server on a free loopback port.
+#pragma once
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <rondo/nats/options.hpp>
+#include <string>
+#include <support/support.hpp>
+
+#include "process.hpp"
+
+namespace rondo::testing {
+
+class ScratchFolder {
+ public:
+  ScratchFolder() {
+    if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("mkdtemp failed");
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ~ScratchFolder() { std::filesystem::remove_all(path_); }
+
+  std::string operator/(const std::string& name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_ = std::filesystem::temp_directory_path() / "rondo-nats-XXXXXX";
+};
+
+class Server {
+ public:
+  explicit Server(const std::string& configuration = "") { start(configuration); }
+
+  // On the same port as before.
+  void start(const std::string& configuration = "") {
+    std::ofstream(folder_ / "server.conf") << "host: 127.0.0.1\n" << configuration << '\n';
+    process.emplace(
+        std::vector<std::string>{NATS_SERVER, "-a", "127.0.0.1", "-p", port_, "-c", folder_ / "server.conf"});
+    port_ = process->await_line("Listening for client connections on 127.0.0.1:");
+    process->await_line("Server is ready");
+  }
+
+  [[nodiscard]] std::string address() const { return "127.0.0.1:" + port_; }
+  [[nodiscard]] std::string url() const { return "nats://" + address(); }
+
+  // Patient enough for a loaded machine. Tests of silence set their own limit.
+  [[nodiscard]] nats::Options options(std::chrono::milliseconds silence_limit = 100s) const {
+    return {.servers = {url()}, .silence_limit = silence_limit, .reconnect_wait = 20ms};
+  }
+
+  std::optional<Process> process;
+
+ private:
+  ScratchFolder folder_;
+  std::string port_ = "-1";
+};
+
+}  // namespace rondo::testing
