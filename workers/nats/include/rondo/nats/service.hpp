@@ -67,8 +67,9 @@ struct Answer {
   {
     std::tuple<Args...> args;
     if (auto refusal = read_request(request, deadline, args)) return resolved(*std::move(refusal));
-    return spawn(&call, function, std::move(token), std::move(args))
-        .then([](Stored<R> value = {}) { return encode_reply(Status::value, value); }, &reply_with_exception);
+    const auto running = spawn(&call, function, std::move(token), std::move(args));
+    running.mark_handled();  // in case then() throws
+    return running.then([](Stored<R> value = {}) { return encode_reply(Status::value, value); }, &reply_with_exception);
   }
 
   static RemoteReturn<F, Args...> call(F& function, std::stop_token& token, std::tuple<Args...>& args) {
