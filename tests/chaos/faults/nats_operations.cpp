@@ -18,6 +18,12 @@ Promise<nats::Connection> connect_to_server() {
   return nats::connect(options());
 }
 
+// A failed run's service may still be in its group, and its posts on their way.
+std::string unused_name() {
+  static int runs = 0;
+  return std::to_string(++runs);
+}
+
 // A service or a listener would hold the loop open after a failure.
 struct Closer {
   ~Closer() {
@@ -34,9 +40,10 @@ Promise<int> flush_and_close() {
   co_return answer;
 }
 
-const nats::Function<std::string(std::string)> repeat{"repeat"};
+using Repeat = nats::Function<std::string(std::string)>;
 
 Promise<int> call_own_service(const Pool& pool) {
+  const Repeat repeat(unused_name());
   const nats::Connection connection = co_await connect_to_server();
   const Closer closer{connection};
   const nats::Service service = nats::serve(connection, pool, repeat, [](std::string text) { return text; });
@@ -51,7 +58,7 @@ Promise<int> call_own_service(const Pool& pool) {
 // Gives `answer` for the one failure that is expected.
 Promise<int> call_nobody() {
   const nats::Connection connection = co_await connect_to_server();
-  const Promise<std::string> call = nats::RemotePool(connection).run(repeat, long_text);
+  const Promise<std::string> call = nats::RemotePool(connection).run(Repeat("nobody"), long_text);
   const Result<std::string> result = co_await call.settled();
   if (result) co_return 0;
   if (error_code_of(result.error()) != nats::errc::no_responder) std::rethrow_exception(result.error());
@@ -86,8 +93,7 @@ Promise<std::optional<Numbered>> receive_or_try_again(const Channel& receiver) {
 
 // A gap, or an end without a failure, gives no answer and no cause.
 Promise<int> post_and_receive() {
-  static int runs = 0;
-  const std::string name = std::to_string(++runs);  // a failed run's posts may still be on their way
+  const std::string name = unused_name();
   const nats::Connection connection = co_await connect_to_server();
   const Closer closer{connection};
   const Channel sender(connection, name);
