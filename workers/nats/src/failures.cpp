@@ -20,7 +20,7 @@ std::exception_ptr failure_from(natsStatus status, const char* what) noexcept tr
     default: return make_failure(errc::disconnected, text);
   }
 } catch (const std::bad_alloc&) {
-  return std::current_exception();
+  return lack_of_memory();
 }
 
 void check_connecting(natsStatus status) {
