@@ -91,15 +91,17 @@ TEST(List, KeepsOrderAndLosesAnElementThatIsDestroyed) {
 }
 
 TEST(List, SortsStably) {
-  const auto by_letter = [](char one, char other) { return std::tolower(one) < std::tolower(other); };
   std::mt19937 random(7);
   for (std::size_t length = 0; length < 200; ++length) {
     std::deque<Letter> letters;
     List<Letter> list;
     while (letters.size() < length) list.push_back(letters.emplace_back("abcdABCD"[random() % 8]));
-    std::string expected = spell(list);
-    std::ranges::stable_sort(expected, by_letter);
-    list.sort([&](const Letter& one, const Letter& other) { return by_letter(one.name, other.name); });
+    std::string expected;
+    for (const char kind : std::string("abcd")) {
+      std::ranges::copy_if(spell(list), std::back_inserter(expected),
+                           [&](char name) { return std::tolower(name) == kind; });
+    }
+    list.sort([](const Letter& one, const Letter& other) { return std::tolower(one.name) < std::tolower(other.name); });
     EXPECT_EQ(spell(list), expected);
   }
 }

@@ -3,6 +3,8 @@
 #include <array>
 #include <rondo/rondo.hpp>
 
+#include "support/support.hpp"
+
 namespace rondo::chaos {
 namespace {
 
@@ -33,15 +35,9 @@ Promise<void> echo_one(FragilePort& parent) {
 // More than a mailbox has spare places, or the first segment of any queue.
 constexpr int many = 40;
 
-// Out here, since clang at -O0 can read a freed frame if a coroutine with a try block fails to start.
-std::exception_ptr failure_of(auto step) {
-  try {
-    step();
-    return nullptr;
-  } catch (...) {
-    return std::current_exception();
-  }
-}
+// The coroutines below catch through this, since clang at -O0 can read a freed frame if one with a try block fails to
+// start.
+using testing::failure_of;
 
 // Every call is heard of, whichever of them fail.
 Promise<int> many_calls(const Surroundings* around, Promise<int> (*call)(const Surroundings&)) {

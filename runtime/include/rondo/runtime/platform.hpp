@@ -6,7 +6,7 @@
 #include <rondo/runtime/loop_core.hpp>
 #include <utility>
 
-struct uv_loop_s;
+struct uv_loop_s;  // NOLINT(readability-identifier-naming): libuv's name
 
 namespace rondo::detail {
 
