@@ -1,8 +1,13 @@
 // An intrusive, circular list for one thread. It owns nothing; an element leaves it when destroyed.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
+#include <limits>
 #include <rondo/queues/pinned.hpp>
+#include <span>
+#include <utility>
 
 namespace rondo::detail {
 
@@ -97,34 +102,43 @@ class List {
     end_.previous_ = last;
   }
 
-  // A stable merge sort, which needs no memory.
+  // A stable merge sort of the runs that are in order already. It needs no memory.
   void sort(auto comes_before) noexcept {
-    std::size_t count = 0;
-    bool is_sorted = true;
-    for (T* last = nullptr; T & element : *this) {
-      is_sorted = is_sorted && (last == nullptr || !comes_before(element, *last));
-      last = &element;
-      ++count;
+    const auto before = [&](Link<T>* one, Link<T>* other) {
+      return comes_before(static_cast<T&>(*one), static_cast<T&>(*other));
+    };
+    // Meanwhile a run is linked forwards only, and ends in null. Level n is empty, or holds 2^n runs merged.
+    std::array<Link<T>*, std::numeric_limits<std::size_t>::digits> levels;
+    std::size_t height = 0;
+    for (Link<T>* rest = end_.next_; rest != &end_;) {
+      Link<T>* run = rest;
+      while (rest->next_ != &end_ && !before(rest->next_, rest)) rest = rest->next_;
+      if (height == 0 && rest->next_ == &end_) return;
+      rest = std::exchange(rest->next_, nullptr);
+      std::size_t level = 0;
+      while (level < height && levels[level] != nullptr)
+        run = merge(std::exchange(levels[level++], nullptr), run, before);
+      levels[level] = run;
+      height = std::max(height, level + 1);
     }
-    if (is_sorted) return;
-    List unsorted;
-    unsorted.splice(*this);
-    take_sorted(unsorted, count, comes_before);
+    Link<T>* sorted = nullptr;
+    for (Link<T>* run : std::span(levels).first(height)) sorted = merge(run, sorted, before);
+    end_.previous_ = end_.next_ = &end_;
+    while (sorted != nullptr) push_back(*std::exchange(sorted, sorted->next_));
   }
 
  private:
-  // Fills this empty list with the first `count` of `from`, at least one.
-  void take_sorted(List& from, std::size_t count, auto comes_before) noexcept {
-    if (count == 1) return push_back(from.pop_front());
-    List left;
-    List right;
-    left.take_sorted(from, count / 2, comes_before);
-    right.take_sorted(from, count - (count / 2), comes_before);
-    while (!left.empty() && !right.empty() && comes_before(right.front(), left.back())) {
-      push_back((comes_before(right.front(), left.front()) ? right : left).pop_front());
+  static Link<T>* merge(Link<T>* earlier, Link<T>* later, auto before) noexcept {
+    Link<T>* first = nullptr;
+    Link<T>** end = &first;
+    while (earlier != nullptr && later != nullptr) {
+      Link<T>*& taken = before(later, earlier) ? later : earlier;
+      *end = taken;
+      end = &taken->next_;
+      taken = taken->next_;
     }
-    splice(left);
-    splice(right);
+    *end = earlier != nullptr ? earlier : later;
+    return first;
   }
 
   Link<T> end_;
