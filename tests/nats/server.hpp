@@ -7,6 +7,7 @@
 #include <optional>
 #include <rondo/nats/options.hpp>
 #include <string>
+#include <support/own_loopback.hpp>
 #include <support/support.hpp>
 
 #include "process.hpp"
@@ -33,14 +34,14 @@ class Server {
 
   // On the same port as before.
   void start(const std::string& configuration = "") {
-    std::ofstream(folder_ / "server.conf") << "host: 127.0.0.1\n" << configuration << '\n';
+    std::ofstream(folder_ / "server.conf") << configuration << '\n';
     process.emplace(
-        std::vector<std::string>{NATS_SERVER, "-a", "127.0.0.1", "-p", port_, "-c", folder_ / "server.conf"});
-    port_ = process->await_line("Listening for client connections on 127.0.0.1:");
+        std::vector<std::string>{NATS_SERVER, "-a", own_loopback, "-p", port_, "-c", folder_ / "server.conf"});
+    port_ = process->await_line("Listening for client connections on " + own_loopback + ":");
     process->await_line("Server is ready");
   }
 
-  [[nodiscard]] std::string address() const { return "127.0.0.1:" + port_; }
+  [[nodiscard]] std::string address() const { return own_loopback + ":" + port_; }
   [[nodiscard]] std::string url() const { return "nats://" + address(); }
 
   // Patient enough for a loaded machine. Tests of silence set their own limit.

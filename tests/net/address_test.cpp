@@ -52,9 +52,9 @@ TEST(Address, ImpossibleHostsAreRefusedWithoutAQuery) {
 
 TEST(Address, RefusalNamesTheOperationAndTheAddress) {
   block_on([]() -> Promise<void> {
-    const net::Server server = net::listen(loopback, 0, echo);
+    const net::Server server = net::listen(own_loopback, 0, echo);
     co_await server.close();
-    const auto outcome = co_await net::connect(loopback, server.port()).settled();
+    const auto outcome = co_await net::connect(own_loopback, server.port()).settled();
     EXPECT_EQ(code_of(outcome), std::errc::connection_refused);
     EXPECT_PRED2(mentions, describe(outcome.error()), "connect to " + to_string(server.address()));
   });

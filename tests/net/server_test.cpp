@@ -84,10 +84,10 @@ TEST(Server, CoroutineHandlerKeepsItsCapturesAndItsSocket) {
 
 TEST(Server, CloseStopsAcceptingThenDrains) {
   const auto main = []() -> Promise<void> {
-    const SocketPair pair = co_await connected_pair();
+    const SocketPair pair = co_await connected_pair(own_loopback);
     const time_point began = now();
     const Promise<void> closing = pair.server.close(1h);
-    const auto refused = co_await net::connect(loopback, pair.server.port()).settled();
+    const auto refused = co_await net::connect(own_loopback, pair.server.port()).settled();
     EXPECT_EQ(code_of(refused), std::errc::connection_refused);
     set_timeout([&] { pair.served.close(); }, 1min);
     co_await closing;

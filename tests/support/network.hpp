@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "support/own_loopback.hpp"
 #include "support/support.hpp"
 
 namespace rondo::testing {
@@ -50,13 +51,13 @@ struct SocketPair {
 };
 
 // The server is unref'd.
-inline Promise<SocketPair> connected_pair() {
+inline Promise<SocketPair> connected_pair(std::string host = loopback) {
   auto accepted = make_promise<net::Socket>();
   SocketPair pair;
-  pair.server = net::listen(loopback, 0, [resolver = std::move(accepted.resolver)](net::Socket socket) mutable {
+  pair.server = net::listen(host, 0, [resolver = std::move(accepted.resolver)](net::Socket socket) mutable {
     std::exchange(resolver, {}).resolve(std::move(socket));
   });
-  pair.client = co_await net::connect(loopback, pair.server.port());
+  pair.client = co_await net::connect(host, pair.server.port());
   pair.served = co_await std::move(accepted.promise);
   pair.server.unref();
   co_return pair;

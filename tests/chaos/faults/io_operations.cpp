@@ -4,6 +4,7 @@
 #include <string>
 
 #include "operations.hpp"
+#include "support/own_loopback.hpp"
 
 #ifdef RONDO_TEST_HTTP
 #include <rondo/http.hpp>
@@ -133,8 +134,8 @@ std::vector<Operation> io_operations() {
       {"RefusedConnection",
        [](auto&) {
          const std::stop_source stop;
-         const std::uint16_t closed_port = net::bind("127.0.0.1", 0, 1).front().address().port;
-         const Promise<net::Socket> connecting = net::connect("127.0.0.1", closed_port, stop.get_token());
+         const std::uint16_t closed_port = net::bind(testing::own_loopback, 0, 1).front().address().port;
+         const Promise<net::Socket> connecting = net::connect(testing::own_loopback, closed_port, stop.get_token());
          connecting.mark_handled();
          return connecting.then([] { return 0; }, answer_if_refused);
        }},

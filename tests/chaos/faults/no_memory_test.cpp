@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "injection.hpp"
+#include "support/own_loopback.hpp"
 #include "support/support.hpp"
 
 namespace rondo::chaos {
@@ -103,8 +104,8 @@ TEST(NoMemory, AConnectThatFailsLeavesNoAttemptBehind) {
   bool struck = true;
   for (std::size_t point = 0; struck; ++point) {
     const int code = run([&] {
-      const std::uint16_t closed_port = net::bind("127.0.0.1", 0, 1).front().address().port;
-      net::connect("127.0.0.1", closed_port, stop.get_token()).mark_handled();
+      const std::uint16_t closed_port = net::bind(testing::own_loopback, 0, 1).front().address().port;
+      net::connect(testing::own_loopback, closed_port, stop.get_token()).mark_handled();
       arm(Fault::allocation, point);  // the attempt begins in a microtask
     });
     struck = disarm();
