@@ -31,9 +31,14 @@ add_subdirectory(workers/nats)
 add_subdirectory(io)
 add_subdirectory(perf)
 
-# mimalloc replaces malloc only if the program itself loads it, ahead of the C library.
+# mimalloc replaces malloc only if the program itself loads it, ahead of the C library. The program takes no symbol
+# from it, so the linker must be told to keep it. queues/CMakeLists.txt explains the order.
+function(rondo_allocator_flag variable mimalloc)
+  set(${variable} "-Wl,--push-state,--no-as-needed,-lstdc++,${mimalloc},--pop-state" PARENT_SCOPE)
+endfunction()
 if(BUILD_SHARED_LIBS AND NOT RONDO_SYSTEM_ALLOCATOR)
-  target_link_libraries(rondo_queues INTERFACE $<LINK_ONLY:stdc++> $<LINK_ONLY:mimalloc>)
+  rondo_allocator_flag(allocator_flag $<TARGET_LINKER_FILE:mimalloc>)
+  target_link_libraries(rondo_queues INTERFACE ${allocator_flag} $<LINK_ONLY:mimalloc>) # the last gives the rpath
 endif()
 
 add_library(rondo INTERFACE)
