@@ -2,12 +2,10 @@
 // Any thread may free any block.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <new>
 #include <rondo/queues/linkage.hpp>
-#include <utility>
 
 namespace rondo::detail {
 
@@ -61,19 +59,23 @@ struct SizeClass {
   }
 };
 
-RONDO_PER_THREAD std::array<FreeList, SizeClass::count> free_lists{};
+// UBSan must not check this address for null. Optimised g++ 12 takes that answer from the flags of an addition, which
+// the linker then turns into an instruction that sets none. So what indexes it is exempt, and calls no std function.
+RONDO_PER_THREAD FreeList free_lists[SizeClass::count]{};
 
-[[nodiscard, gnu::always_inline]] inline void* allocate_block(std::size_t size) {
+[[nodiscard, gnu::always_inline, gnu::no_sanitize("null")]] inline void* allocate_block(std::size_t size) {
   if (size > SizeClass::limit) return allocate(size);
   FreeList& list = free_lists[SizeClass::of(size)];
   if (list.top->next == nullptr) [[unlikely]] {
     return allocate(SizeClass::bytes(SizeClass::of(size)));
   }
-  return const_cast<FreeBlock*>(std::exchange(list.top, list.top->next));
+  const FreeBlock* taken = list.top;
+  list.top = taken->next;
+  return const_cast<FreeBlock*>(taken);
 }
 
 // `size` is what allocate_block() was given.
-[[gnu::always_inline]] inline void free_block(void* block, std::size_t size) noexcept {
+[[gnu::always_inline, gnu::no_sanitize("null")]] inline void free_block(void* block, std::size_t size) noexcept {
   if (size <= SizeClass::limit) {
     FreeList& list = free_lists[SizeClass::of(size)];
     if (list.top->room != 0) [[likely]] {
