@@ -1,5 +1,9 @@
 // Processes of both kinds die, freeze and come back in the middle of the work.
+#include <rondo/net.hpp>
+#include <thread>
+
 #include "cluster.hpp"
+#include "connection_core.hpp"
 
 namespace rondo::testing {
 namespace {
@@ -90,6 +94,33 @@ TEST(NatsFaults, AServerRestartFailsCallsAndThenEverythingWorksAgain) {
     EXPECT_TRUE(pings.post(3));
     const std::optional<int> pong = co_await pongs.receive();
     EXPECT_EQ(pong, 3);
+  });
+}
+
+TEST(NatsFaults, AnAttemptToReconnectThatHearsNothingIsGivenUp) {
+  Server server;
+  with_connection(server.options(2s), [&](nats::Connection connection) -> Promise<void> {
+    const Promise<void> is_back = reconnected(connection);
+    server.process->kill();
+    auto attempt = make_promise<net::Socket>();
+    const net::Server mute = net::listen(own_loopback, server.port(), [&](net::Socket socket) {
+      std::exchange(attempt.resolver, {}).resolve(std::move(socket));
+      mute.close(1h);
+    });
+    const net::Socket held_open = co_await std::move(attempt.promise);
+    server.start();
+    co_await is_back;
+    held_open.close();
+  });
+}
+
+TEST(NatsFaults, ACallThatComesBeforeTheNewsOfAFailureGetsItsCause) {
+  const Server server;
+  with_connection(server.options(), [](nats::Connection connection) -> Promise<void> {
+    nats::detail::ConnectionCore::of(connection).wire->finish(detail::lack_of_memory());
+    while (connection.is_connected()) std::this_thread::yield();  // so the loop hears nothing yet
+    const auto result = co_await nats::RemotePool(connection).run(punch, 1).settled();
+    EXPECT_TRUE(!result && detail::is_bad_alloc(result.error()));
   });
 }
 

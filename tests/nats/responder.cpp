@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "functions.hpp"
+#include "patience.hpp"
 
 namespace rondo::testing {
 namespace {
@@ -33,7 +34,7 @@ int punch_ticket(int number) {
 Promise<void> respond(std::string url) {
   const Promise<void> terminated = wait_signal(SIGTERM);
   const nats::Options options{
-      .servers = {url}, .silence_limit = std::chrono::seconds(100), .reconnect_wait = std::chrono::milliseconds(20)};
+      .servers = {url}, .silence_limit = patience, .reconnect_wait = std::chrono::milliseconds(20)};
   const nats::Connection connection = co_await nats::connect(options);
   connection.on_error([](const std::exception_ptr&) { say("disconnected"); });
   connection.on_reconnect([&connection] { connection.flush().then([] { say("reconnected"); }).mark_handled(); });

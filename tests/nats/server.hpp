@@ -1,6 +1,7 @@
 // A real server on a free loopback port.
 #pragma once
 
+#include <cstdint>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -10,6 +11,7 @@
 #include <support/own_loopback.hpp>
 #include <support/support.hpp>
 
+#include "patience.hpp"
 #include "process.hpp"
 
 namespace rondo::testing {
@@ -41,11 +43,11 @@ class Server {
     process->await_line("Server is ready");
   }
 
+  [[nodiscard]] std::uint16_t port() const { return static_cast<std::uint16_t>(std::stoi(port_)); }
   [[nodiscard]] std::string address() const { return own_loopback + ":" + port_; }
   [[nodiscard]] std::string url() const { return "nats://" + address(); }
 
-  // Patient enough for a loaded machine. Tests of silence set their own limit.
-  [[nodiscard]] nats::Options options(std::chrono::milliseconds silence_limit = 100s) const {
+  [[nodiscard]] nats::Options options(std::chrono::milliseconds silence_limit = patience) const {
     return {.servers = {url()}, .silence_limit = silence_limit, .reconnect_wait = 20ms};
   }
 

@@ -61,7 +61,10 @@ Promise<std::string> Calls::start(const Connection& connection, Request request,
 void Calls::attempt(Call& call) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(call.deadline - now());
   if (left.count() <= 0) return time_out(call);
-  if (!wire_.is_up()) return fail_attempt(call, errc::disconnected, "the connection is down, so it was not sent");
+  if (!wire_.is_up()) {
+    if (wire_.has_failed()) return;  // its end is on the way, and fails the call with the cause
+    return fail_attempt(call, errc::disconnected, "the connection is down, so it was not sent");
+  }
 
   std::string payload =
       encode_request({left, wire_.options.silence_limit / heartbeats_in_silence_limit}, call.request.arguments);
