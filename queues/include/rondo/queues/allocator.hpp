@@ -59,11 +59,10 @@ struct SizeClass {
   }
 };
 
-// UBSan must not check this address for null. Optimised g++ 12 takes that answer from the flags of an addition, which
-// the linker then turns into an instruction that sets none. So what indexes it is exempt, and calls no std function.
+// Not a std::array, whose functions cannot be given RONDO_NO_NULL_CHECK.
 RONDO_PER_THREAD FreeList free_lists[SizeClass::count]{};
 
-[[nodiscard, gnu::always_inline, gnu::no_sanitize("null")]] inline void* allocate_block(std::size_t size) {
+[[nodiscard, gnu::always_inline]] RONDO_NO_NULL_CHECK inline void* allocate_block(std::size_t size) {
   if (size > SizeClass::limit) return allocate(size);
   FreeList& list = free_lists[SizeClass::of(size)];
   if (list.top->next == nullptr) [[unlikely]] {
@@ -75,7 +74,7 @@ RONDO_PER_THREAD FreeList free_lists[SizeClass::count]{};
 }
 
 // `size` is what allocate_block() was given.
-[[gnu::always_inline, gnu::no_sanitize("null")]] inline void free_block(void* block, std::size_t size) noexcept {
+[[gnu::always_inline]] RONDO_NO_NULL_CHECK inline void free_block(void* block, std::size_t size) noexcept {
   if (size <= SizeClass::limit) {
     FreeList& list = free_lists[SizeClass::of(size)];
     if (list.top->room != 0) [[likely]] {

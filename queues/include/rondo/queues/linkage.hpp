@@ -6,3 +6,7 @@
 
 // The same for each thread, reached without a call.
 #define RONDO_PER_THREAD [[gnu::tls_model("initial-exec")]] RONDO_SHARED thread_local
+
+// For a function that takes the address of such a variable. Optimised g++ 12 answers UBSan's null check from the flags
+// of an addition, which the linker then turns into an instruction that sets none.
+#define RONDO_NO_NULL_CHECK __attribute__((no_sanitize("null")))
