@@ -38,7 +38,7 @@ Promise<int> ask(const net::Server& server, const char* request) {
     server.close(std::chrono::seconds(0));
     rejected(failure);
   });
-  return net::connect("127.0.0.1", server.port())
+  return net::connect(testing::own_loopback, server.port())
       .then([request](const net::Socket& socket) {
         return socket.write(request).then([socket] { return read_to_end(socket); });
       })
@@ -75,6 +75,8 @@ Promise<int> read_in_pieces(std::filesystem::path path) {
 #ifdef RONDO_TEST_HTTP
 constexpr const char* old_http_request = "GET / HTTP/1.0\r\n\r\n";  // whose reply ends with its body
 constexpr const char* http_request = "GET /42 HTTP/1.1\r\nHost: test\r\nConnection: close\r\n\r\n";
+
+http::Options on_own_loopback() { return {.host = testing::own_loopback}; }
 
 Promise<http::Response> reply_with_target(const http::Request& request) {
   co_await yield();
@@ -139,18 +141,22 @@ std::vector<Operation> io_operations() {
          connecting.mark_handled();
          return connecting.then([] { return 0; }, answer_if_refused);
        }},
-      {"Tcp", [](auto&) { return ask(net::listen("127.0.0.1", 0, echo_once), "42"); }},
-      {"TcpInPieces", [](auto&) { return ask(net::listen("127.0.0.1", 0, write_in_pieces), ""); }},
+      {"Tcp", [](auto&) { return ask(net::listen(testing::own_loopback, 0, echo_once), "42"); }},
+      {"TcpInPieces", [](auto&) { return ask(net::listen(testing::own_loopback, 0, write_in_pieces), ""); }},
 #ifdef RONDO_TEST_HTTP
-      {"Http", [](auto&) { return ask(http::serve({}, reply_with_target), http_request); }},
-      {"HttpStream", [](auto&) { return ask(http::serve({}, stream_reply), old_http_request); }},
+      {"Http", [](auto&) { return ask(http::serve(on_own_loopback(), reply_with_target), http_request); }},
+      {"HttpStream", [](auto&) { return ask(http::serve(on_own_loopback(), stream_reply), old_http_request); }},
       {"HttpOnAGivenLoop",
        [](auto& around) {
-         return ask(http::serve_each({}, std::vector{around.other_loop}, [](std::size_t) { return reply_with_target; }),
+         return ask(http::serve_each(on_own_loopback(), std::vector{around.other_loop},
+                                     [](std::size_t) { return reply_with_target; }),
                     http_request);
        }},
       {"HttpOnWorkers",
-       [](auto&) { return ask(http::serve_each({}, 2, [](std::size_t) { return reply_with_target; }), http_request); }},
+       [](auto&) {
+         return ask(http::serve_each(on_own_loopback(), 2, [](std::size_t) { return reply_with_target; }),
+                    http_request);
+       }},
 #endif
   };
 }
