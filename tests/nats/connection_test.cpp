@@ -9,7 +9,7 @@ TEST(NatsConnection, HasNoDefaultServer) {
   EXPECT_TRUE(failed(try_connecting({}), invalid, "no server is named"));
   // On the test's own port, so that a broken check reaches nobody else.
   const Server server;
-  const std::string port = server.address().substr(server.address().find(':'));
+  const std::string port = ":" + std::to_string(server.port());
   for (const std::string& url : {port, " " + port, "nats://" + port, "nats://ali:sesame@" + port}) {
     EXPECT_TRUE(failed(try_connecting({.servers = {url}}), invalid, "servers[0] names no host")) << url;
   }
