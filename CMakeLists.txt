@@ -1,9 +1,11 @@
-cmake_minimum_required(VERSION 3.25)
-project(rondo VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A C++20 runtime with Node's event loop on every thread")
+cmake_minimum_required(VERSION 4.4)
+project(rondo VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A C++23 runtime with Node's event loop on every thread")
 
 option(RONDO_SYSTEM_ALLOCATOR "Use malloc in place of mimalloc and Rondo's free lists, as sanitizers need" OFF)
-option(RONDO_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 set(RONDO_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=; implies the system allocator")
+
+# Rondo has no C++ modules, and a source that is scanned for them silently leaves its unity build.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -13,6 +15,7 @@ if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests and benchmarks" ON)
   option(RONDO_BUILD_EXAMPLES "Offer the examples, and build them along with the tests" ON)
   option(RONDO_BUILD_BENCHMARKS "Build the benchmarks along with the tests" ON)
+  option(RONDO_STRICT "As in CI: a warning is an error, and a test that lacks its tool fails" OFF)
   include(cmake/development.cmake)
 endif()
 
@@ -27,7 +30,6 @@ include(cmake/modules.cmake)
 add_subdirectory(queues)
 add_subdirectory(runtime)
 add_subdirectory(workers)
-add_subdirectory(workers/nats)
 add_subdirectory(io)
 add_subdirectory(perf)
 
@@ -44,6 +46,9 @@ endif()
 add_library(rondo INTERFACE)
 target_link_libraries(rondo INTERFACE rondo::workers rondo::io rondo::perf)
 rondo_publish(rondo rondo INTERFACE)
+
+add_subdirectory(http)
+add_subdirectory(nats)
 
 include(cmake/package.cmake)
 

@@ -1,6 +1,6 @@
 # Part of Rondo's build, or a project of its own against an installed Rondo, which is how scripts/bench builds it.
 if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
-  cmake_minimum_required(VERSION 3.25)
+  cmake_minimum_required(VERSION 4.4)
   project(rondo_bench LANGUAGES C CXX)
   find_package(rondo REQUIRED)
 endif()

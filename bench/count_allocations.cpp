@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 #include <new>
-#include <rondo/queues/allocator.hpp>
+#include <rondo/detail/allocator.hpp>
 
 namespace {
 

@@ -1,7 +1,7 @@
 # Flags for Rondo's own code when it is the top-level project. None of them reaches a user's targets.
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion)
-if(RONDO_WARNINGS_AS_ERRORS)
-  add_compile_options(-Werror)
+if(RONDO_STRICT)
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 endif()
 
 if(RONDO_SANITIZE)

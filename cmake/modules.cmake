@@ -10,16 +10,19 @@ find_path(RONDO_CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue.h REQUIRED
 function(rondo_publish target name scope)
   add_library(rondo::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
-  target_compile_features(${target} ${scope} cxx_std_20)
-  target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  install(TARGETS ${target} EXPORT rondo-targets)
-  install(DIRECTORY include/ TYPE INCLUDE)
+  target_compile_features(${target} ${scope} cxx_std_23)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS include/*.hpp)
+  target_sources(${target} ${scope} FILE_SET HEADERS BASE_DIRS include FILES ${headers})
+  install(TARGETS ${target} EXPORT rondo-targets FILE_SET HEADERS)
 endfunction()
 
-# The library rondo::<name>, from the sources given.
+# The library rondo::<name>, from the sources given, or else from all in this folder's src/.
 function(rondo_add_module name)
-  add_library(rondo_${name} ${ARGN})
+  set(sources ${ARGN})
+  if(NOT sources)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+  endif()
+  add_library(rondo_${name} ${sources})
   set_target_properties(rondo_${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     VERSION ${PROJECT_VERSION}

@@ -21,10 +21,13 @@ function(rondo_install_pkg_config name requires flags libraries)
 endfunction()
 
 if(PROJECT_IS_TOP_LEVEL)
-  # Through -Wl, so that pkg-config keeps it ahead of the libraries. perf/CMakeLists.txt says what the object is for.
-  set(libraries -Wl,\${libdir}/rondo/objects-$<CONFIG>/rondo_perf_anchor/src/anchor.cpp.o
-                -lrondo_perf -lrondo_workers -lrondo_io -lrondo_runtime -lrondo_queues -pthread)
-  set(depends libuv1-dev)
+  # In one flag, which pkg-config keeps whole. perf/CMakeLists.txt says what it is for.
+  set(libraries -Wl,--push-state,--whole-archive,--no-as-needed,-lrondo_perf,--pop-state
+                -lrondo_workers -lrondo_io -lrondo_runtime -lrondo_queues -pthread)
+  # The libraries link and run only with the libstdc++ that they were built with, or a later one.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -xc++ -include version -E -dM /dev/null OUTPUT_VARIABLE macros)
+  string(REGEX MATCH "_GLIBCXX_RELEASE ([0-9]+)" _ "${macros}")
+  set(depends libstdc++-${CMAKE_MATCH_1}-dev libuv1-dev)
   if(NOT RONDO_SYSTEM_ALLOCATOR)
     rondo_allocator_flag(allocator_flag -lmimalloc)
     list(APPEND libraries ${allocator_flag})

@@ -1,25 +1,2 @@
-rondo_add_module(runtime
-  src/awaiters.cpp
-  src/cancellation.cpp
-  src/combinators.cpp
-  src/drain.cpp
-  src/error.cpp
-  src/inspection.cpp
-  src/launch.cpp
-  src/loop.cpp
-  src/loop_handle.cpp
-  src/loop_thread.cpp
-  src/poll_phase.cpp
-  src/poller.cpp
-  src/promise.cpp
-  src/remote_call.cpp
-  src/resource.cpp
-  src/shutdown.cpp
-  src/source.cpp
-  src/stop_watcher.cpp
-  src/this_loop.cpp
-  src/timer_set.cpp
-  src/timer_wheel.cpp
-  src/timers.cpp
-)
+rondo_add_module(runtime)
 target_link_libraries(rondo_runtime PUBLIC rondo::queues PRIVATE rondo::libuv)

@@ -8,7 +8,7 @@ target_link_libraries(io_echo PRIVATE rondo::rondo)
 # With each allocator, as for the other peers.
 if(asio_headers)
   add_library(io_echo_asio_objects OBJECT echo_asio.cpp)
-  target_compile_features(io_echo_asio_objects PRIVATE cxx_std_20)
+  target_compile_features(io_echo_asio_objects PRIVATE cxx_std_23)
   target_include_directories(io_echo_asio_objects SYSTEM PRIVATE ${asio_headers})
   target_link_libraries(io_echo_asio_objects PUBLIC Threads::Threads)
   add_executable(io_echo_asio)

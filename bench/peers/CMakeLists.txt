@@ -1,7 +1,7 @@
 # Each peer is linked twice, with the system's allocator and with mimalloc, and the faster one counts.
 function(rondo_add_peer name)
   add_library(${name}_objects OBJECT ${name}.cpp)
-  target_compile_features(${name}_objects PRIVATE cxx_std_20)
+  target_compile_features(${name}_objects PRIVATE cxx_std_23)
   target_include_directories(${name}_objects SYSTEM PRIVATE ${${name}_headers})
   target_link_libraries(${name}_objects PUBLIC Threads::Threads ${ARGN})
   add_executable(peer_${name})

@@ -6,13 +6,12 @@
 #include <uv.h>
 
 #include <array>
-#include <list>
 #include <map>
 #include <mutex>
+#include <rondo/detail/platform.hpp>
+#include <rondo/detail/resource.hpp>
+#include <rondo/detail/wait_queue.hpp>
 #include <rondo/loop.hpp>
-#include <rondo/runtime/platform.hpp>
-#include <rondo/runtime/resource.hpp>
-#include <rondo/runtime/wait.hpp>
 #include <rondo/signal.hpp>
 #include <string>
 
@@ -28,10 +27,10 @@ class BorrowedSignals {
   int start(uv_signal_t& handle, uv_signal_cb on_signal, int number) {
     if (number <= 0 || number >= NSIG) return UV_EINVAL;
     const std::scoped_lock lock(mutex_);
-    Loan& loan = loans_[number];
-    if (loan.watchers == 0) sigaction(number, nullptr, &loan.hosts_action);
+    Saved& saved = saved_[number];
+    if (saved.watchers == 0) sigaction(number, nullptr, &saved.hosts_action);
     const int status = uv_signal_start(&handle, on_signal, number);
-    if (status == 0) ++loan.watchers;
+    if (status == 0) ++saved.watchers;
     return status;
   }
 
@@ -40,18 +39,18 @@ class BorrowedSignals {
     if (number == 0) return;  // it never started
     const std::scoped_lock lock(mutex_);
     uv_signal_stop(&handle);
-    Loan& loan = loans_[number];
-    if (--loan.watchers == 0) sigaction(number, &loan.hosts_action, nullptr);
+    Saved& saved = saved_[number];
+    if (--saved.watchers == 0) sigaction(number, &saved.hosts_action, nullptr);
   }
 
  private:
-  struct Loan {
+  struct Saved {
     int watchers = 0;
     struct sigaction hosts_action{};
   };
 
   std::mutex mutex_;
-  std::array<Loan, NSIG> loans_{};
+  std::array<Saved, NSIG> saved_{};
 };
 
 constinit BorrowedSignals borrowed_signals;
@@ -59,8 +58,6 @@ constinit BorrowedSignals borrowed_signals;
 // One loop's catching of one signal. It holds the loop only while somebody waits.
 class SignalWatch final : public Resource {
  public:
-  using Waits = std::list<Task>;
-
   SignalWatch() : Resource(Nature::wait) { set_busy(false); }
 
   [[nodiscard]] std::string_view kind() const noexcept override { return "wait_signal"; }
@@ -79,15 +76,15 @@ class SignalWatch final : public Resource {
 
   bool take_missed() noexcept { return std::exchange(missed_, false); }
 
-  Waits::iterator add(Task resolve) {
-    const auto wait = waits_.insert(waits_.end(), std::move(resolve));
+  Promise<void> wait(const std::stop_token& token) {
+    Promise<void> signalled = waits_.wait("wait_signal", token, [this] { on_cancel(); });
     set_busy(true);
     cancelled_last_ = false;
-    return wait;
+    return signalled;
   }
 
-  void cancel(Waits::iterator wait) {
-    waits_.erase(wait);
+ private:
+  void on_cancel() {
     if (!waits_.empty()) return;
     set_busy(false);
     cancelled_last_ = true;
@@ -98,13 +95,10 @@ class SignalWatch final : public Resource {
     defer_to_close_phase(give_back, site());
   }
 
- private:
   void deliver() noexcept {
     missed_ = waits_.empty();
     set_busy(false);
-    dispatch_io(site(), [this] {
-      for (Task& resolve : std::exchange(waits_, {})) resolve();
-    });
+    dispatch_io(site(), [this] { waits_.resolve_all(); });
   }
 
   void on_finish() noexcept override {
@@ -115,7 +109,7 @@ class SignalWatch final : public Resource {
   void on_loop_end() noexcept override { waits_.clear(); }
 
   uv_signal_t handle_{};
-  Waits waits_;
+  Waiters<void> waits_;
   bool missed_ = false;  // it came while nobody waited
   bool cancelled_last_ = false;
 };
@@ -136,10 +130,7 @@ Promise<void> wait_signal(int number, const std::stop_token& token, detail::Site
       return rejected(detail::make_uv_failure(status, "wait_signal cannot catch signal " + std::to_string(number)));
     }
   }
-  if (watch->take_missed()) return resolved();
-  return detail::wait_for<void>(operation, token, [&watch](auto resolve) {
-    return [watch, wait = watch->add(std::move(resolve))] { watch->cancel(wait); };
-  });
+  return watch->take_missed() ? resolved() : watch->wait(token);
 }
 
 }  // namespace rondo

@@ -3,7 +3,7 @@
 
 #include <uv.h>
 
-#include <rondo/queues/ref.hpp>
+#include <rondo/detail/ref.hpp>
 
 namespace rondo::detail {
 

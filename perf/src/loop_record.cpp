@@ -1,8 +1,8 @@
 #include "loop_record.hpp"
 
 #include <algorithm>
-#include <rondo/queues/allocator.hpp>
-#include <rondo/runtime/loop_core.hpp>
+#include <rondo/detail/allocator.hpp>
+#include <rondo/detail/loop_core.hpp>
 
 namespace rondo::detail {
 

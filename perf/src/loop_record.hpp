@@ -4,10 +4,10 @@
 
 #include <chrono>
 #include <optional>
+#include <rondo/detail/list.hpp>
+#include <rondo/detail/loop_link.hpp>
+#include <rondo/detail/observer.hpp>
 #include <rondo/perf/metrics.hpp>
-#include <rondo/queues/list.hpp>
-#include <rondo/runtime/loop_link.hpp>
-#include <rondo/runtime/observer.hpp>
 
 #include "shared_histogram.hpp"
 #include "stall_tracker.hpp"

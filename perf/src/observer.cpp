@@ -3,7 +3,6 @@
 
 #include <cstdlib>
 
-#include "install.hpp"
 #include "registry.hpp"
 #include "tracer.hpp"
 #include "watchdog.hpp"
@@ -107,9 +106,9 @@ void after_fork_in_child() {
   watchdog().resume_in_child();
 }
 
-}  // namespace
-
-void install_observer() noexcept {
+// 101 is the earliest priority open to programs, so this comes before their static initialisers. A program and its
+// shared libraries may each have a copy.
+[[gnu::constructor(101)]] void install_observer() noexcept {
   if (observation.observer != nullptr) return;
   Tracer* tracer = start_tracing();
   static PerfObserver observer(tracer);
@@ -122,4 +121,5 @@ void install_observer() noexcept {
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
+}  // namespace
 }  // namespace rondo::detail

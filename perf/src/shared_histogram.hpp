@@ -1,7 +1,7 @@
 #pragma once
 
+#include <rondo/detail/atomic.hpp>
 #include <rondo/perf/histogram.hpp>
-#include <rondo/queues/atomic.hpp>
 
 namespace rondo::detail {
 

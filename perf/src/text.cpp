@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <rondo/detail/json.hpp>
 
 namespace rondo::detail {
 namespace {
@@ -37,18 +38,7 @@ std::string valid_utf8(std::string_view text) {
   return valid;
 }
 
-std::string json_string(std::string_view text) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string quoted = "\"";
-  for (const char byte : valid_utf8(text)) {
-    if (is_control(byte) || byte == '"' || byte == '\\' || byte == '<') {
-      quoted += {'\\', 'u', '0', '0', digits[byte / 16], digits[byte % 16]};
-    } else {
-      quoted += byte;
-    }
-  }
-  return quoted += '"';
-}
+std::string json_string(std::string_view text) { return '"' + escape_json(valid_utf8(text)) + '"'; }
 
 std::string on_one_line(std::string_view text) {
   std::string line(text);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <chrono>
+#include <rondo/detail/microtask.hpp>
 #include <rondo/phase.hpp>
-#include <rondo/runtime/job.hpp>
 #include <string>
 #include <string_view>
 

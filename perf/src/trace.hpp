@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <ostream>
-#include <rondo/runtime/observer.hpp>
+#include <rondo/detail/observer.hpp>
 #include <string>
 #include <vector>
 

@@ -67,7 +67,7 @@ Tracer::Tracer(std::uint64_t limit, bool with_queues)
     : limit_(limit), with_queues_(with_queues), started_(steady_time()) {}
 
 // Null once the trace is full, so that tracks are bounded too, or if there is no memory.
-Tracer::Track* Tracer::add_track(Wording name) noexcept try {
+Tracer::Track* Tracer::add_track(LazyText name) noexcept try {
   if (is_full()) return nullptr;
   std::string text = name.text();
   const std::lock_guard lock(registry().mutex);

@@ -48,7 +48,7 @@ class Tracer {
   };
 
   [[nodiscard]] bool is_full() const noexcept { return next_order_.load() >= limit_; }
-  Track* add_track(Wording name) noexcept;
+  Track* add_track(LazyText name) noexcept;
   TraceEvent* record(TraceEvent::Kind kind, MessageId message = {}, std::chrono::nanoseconds began = {}) noexcept;
   static void close(TraceEvent*& event);
 

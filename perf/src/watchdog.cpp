@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
-#include <rondo/runtime/launch.hpp>
+#include <rondo/detail/launch.hpp>
 
 namespace rondo {
 namespace detail {

@@ -1,5 +1,5 @@
 #include <array>
-#include <rondo/queues/allocator.hpp>
+#include <rondo/detail/allocator.hpp>
 
 #include "heap.hpp"
 
@@ -18,7 +18,7 @@ constexpr auto open_list_ends = [] {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::uint64_t allocations = 0;
 
-RONDO_NO_NULL_CHECK void empty_free_lists() noexcept {
+void empty_free_lists() noexcept {
   for (std::size_t index = 0; index < SizeClass::count; ++index) {
     while (free_lists[index].top->next != nullptr) heap::free(allocate_block(SizeClass::bytes(index)));
   }
@@ -46,12 +46,12 @@ void release_idle_memory() noexcept {
   heap::collect();
 }
 
-RONDO_NO_NULL_CHECK void open_block_cache() noexcept {
+void open_block_cache() noexcept {
   if (!heap::may_cache_blocks) return;
   for (std::size_t index = 0; index < SizeClass::count; ++index) free_lists[index].top = &open_list_ends[index];
 }
 
-RONDO_NO_NULL_CHECK void close_block_cache() noexcept {
+void close_block_cache() noexcept {
   empty_free_lists();
   for (FreeList& list : free_lists) list.top = &no_room;
 }

@@ -4,7 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <rondo/queues/atomic.hpp>
+#include <rondo/detail/atomic.hpp>
 
 namespace rondo::detail {
 namespace {

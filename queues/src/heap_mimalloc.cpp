@@ -1,6 +1,6 @@
 #include <mimalloc.h>
 
-#include <rondo/queues/allocator.hpp>
+#include <rondo/detail/allocator.hpp>
 
 #include "heap.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <optional>
-#include <rondo/queues/mailbox.hpp>
-#include <rondo/queues/spare_places.hpp>
+#include <rondo/detail/mailbox.hpp>
+#include <rondo/detail/spare_places.hpp>
 #include <unordered_map>
 
 namespace rondo::detail {

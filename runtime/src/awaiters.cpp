@@ -1,13 +1,13 @@
-#include <rondo/runtime/awaiters.hpp>
+#include <rondo/detail/awaiters.hpp>
 
 namespace rondo::detail {
 
 Frame::Suspension::Suspension(Frame& owner, std::coroutine_handle<> self) noexcept
-    : Job(&resume, {}), Debtor(&give_up), frame(owner), coroutine(self) {}
+    : Microtask(&resume, {}), PendingProducer(&give_up), frame(owner), coroutine(self) {}
 
 void Frame::start_suspending(std::coroutine_handle<> self) noexcept {
   has_suspended_ = true;
-  current_loop->add_debtor(*std::construct_at(&suspension_, *this, self), birth_);
+  current_loop->add_pending_producer(*std::construct_at(&suspension_, *this, self), birth_);
 }
 
 void Frame::forget_suspension() noexcept {
@@ -15,19 +15,19 @@ void Frame::forget_suspension() noexcept {
   std::destroy_at(&suspension_);
 }
 
-// A discarded coroutine stays suspended until its turn among the debtors.
-void Frame::resume(Job& job, Fate fate) noexcept {
-  auto& self = static_cast<Suspension&>(job);
+// A discarded coroutine stays suspended until its turn among the pending producers.
+void Frame::resume(Microtask& microtask, Disposition disposition) noexcept {
+  auto& self = static_cast<Suspension&>(microtask);
   self.awaited = nullptr;
-  if (fate == Fate::discard) return;
+  if (disposition == Disposition::discard) return;
   LoopCore& loop = *current_loop;
   self.frame.shortcuts_left_ = loop.shortcuts_per_resume;
   loop.shortcuts_left = &self.frame.shortcuts_left_;
   self.coroutine.resume();
 }
 
-void Frame::give_up(Debtor& debtor) noexcept {
-  auto& self = static_cast<Suspension&>(debtor);
+void Frame::give_up(PendingProducer& producer) noexcept {
+  auto& self = static_cast<Suspension&>(producer);
   if (self.awaited != nullptr) self.awaited->unsubscribe(self);
   self.coroutine.destroy();
 }

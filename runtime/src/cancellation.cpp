@@ -1,5 +1,5 @@
 #include <rondo/cancellation.hpp>
-#include <rondo/runtime/platform.hpp>
+#include <rondo/detail/platform.hpp>
 #include <string>
 
 namespace rondo {
@@ -14,7 +14,7 @@ std::exception_ptr timeout_after(std::chrono::nanoseconds limit, Site site) noex
 
 // A failure that no join() has received is an unhandled rejection.
 GroupState::~GroupState() {
-  if (!failure || failure_seen || owner != current_loop_id || is_cancellation(failure)) return;
+  if (!failure || failure_seen || owner() != current_loop_id || is_cancellation(failure)) return;
   try {
     rejected(failure);
   } catch (const std::bad_alloc&) {
@@ -36,39 +36,29 @@ void GroupState::finish_task(const std::exception_ptr& outcome) {
 }
 
 void GroupState::settle_joiners() {
-  for (const Joiner& joiner : std::exchange(joiners, {})) {
-    failure_seen = true;
-    failure ? joiner.resolver.reject(failure) : joiner.resolver.resolve();
-  }
+  failure_seen |= !joiners.empty();
+  failure ? joiners.reject_all(failure) : joiners.resolve_all();
+}
+
+void GroupState::on_last_handle() noexcept {
+  if (joiners.empty()) request_stop();
 }
 
 }  // namespace detail
 
 TaskGroup::TaskGroup(const std::stop_token& outer) {
   detail::require_loop("TaskGroup");
-  state_ = detail::make_ref<detail::GroupState>();
+  state_ = detail::Handle(*detail::make_ref<detail::GroupState>());
   if (outer.stop_requested()) state_->request_stop();
   state_->outer_watcher.watch(outer, [&group = *state_] { group.request_stop(); });
 }
 
-TaskGroup::~TaskGroup() {
-  if (state_ && state_->joiners.empty()) state_->request_stop();
-}
-
 Promise<void> TaskGroup::join(const std::stop_token& token) {
-  detail::GroupState& group = checked("TaskGroup::join");
-  auto [promise, resolver] = make_promise();
-  detail::StopWatcher watcher;
-  if (group.running != 0) watcher.watch(token, [&group] { group.request_stop(); });
-  group.joiners.push_back({.resolver = std::move(resolver), .watcher = std::move(watcher)});
+  detail::GroupState& group = state_.on_its_loop("TaskGroup::join");
+  Promise<void> joined = group.joiners.add(std::make_unique<detail::WaiterFor<void>>(), token,
+                                           [&group](auto& /*joiner*/) { group.request_stop(); });
   if (group.running == 0) group.settle_joiners();
-  return std::move(promise);
-}
-
-detail::GroupState& TaskGroup::checked(std::string_view operation) const {
-  if (!state_) detail::throw_empty(operation);
-  detail::require_owner(state_->owner, operation);
-  return *state_;
+  return joined;
 }
 
 }  // namespace rondo

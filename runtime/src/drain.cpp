@@ -1,5 +1,5 @@
 // After every callback: all ticks, then all microtasks, again until both are empty, then unhandled rejections.
-#include <rondo/runtime/promise_state.hpp>
+#include <rondo/detail/promise_state.hpp>
 #include <string>
 
 #include "loop.hpp"
@@ -75,9 +75,10 @@ template <bool Watched>
   do {
     if (!loop.ticks.empty()) Watched ? run_limited_ticks(loop, generation) : run_ticks(loop);
     for (std::uint64_t begun = loop.microtasks_begun; !loop.microtasks.empty() && !loop.is_ending();) {
-      Job& job = loop.microtasks.pop();
+      Microtask& microtask = loop.microtasks.pop();
       loop.microtasks_begun = ++begun;
-      run_step<Watched>(loop, StepKind::microtask, job.site, [&] { job.action(job, Fate::run); });
+      run_step<Watched>(loop, StepKind::microtask, microtask.site,
+                        [&] { microtask.action(microtask, Disposition::run); });
     }
     if (!loop.ticks.empty()) continue;
     if (loop.rejections.empty()) [[likely]] {
@@ -105,7 +106,7 @@ void LoopCore::report_uncaught(std::exception_ptr failure) noexcept {
   report_uncaught(std::move(failure), "uncaught exception");
 }
 
-void LoopCore::report_uncaught(std::exception_ptr failure, Wording kind) noexcept {
+void LoopCore::report_uncaught(std::exception_ptr failure, LazyText kind) noexcept {
   auto& loop = static_cast<Loop&>(*this);
   if (!loop.options.on_unhandled) return loop.fail(std::move(failure), std::move(kind));
   try {

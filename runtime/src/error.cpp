@@ -1,7 +1,8 @@
 #include <uv.h>
 
+#include <rondo/detail/failure_scope.hpp>
+#include <rondo/detail/platform.hpp>
 #include <rondo/error.hpp>
-#include <rondo/runtime/platform.hpp>
 
 namespace rondo {
 namespace {
@@ -71,6 +72,18 @@ std::error_code error_code_of(const std::exception_ptr& failure) noexcept {
 
 namespace detail {
 
+static constinit thread_local const FailureScope* innermost_failure = nullptr;
+
+// Not inlined: g++ loses sight of the destructor, and warns that the address of a local is left behind.
+[[gnu::noinline]] FailureScope::FailureScope(std::exception_ptr failure) noexcept
+    : failure_(std::move(failure)), outer_(std::exchange(innermost_failure, this)) {}
+
+FailureScope::~FailureScope() { innermost_failure = outer_; }
+
+std::exception_ptr FailureScope::current() noexcept {
+  return innermost_failure != nullptr ? innermost_failure->failure_ : nullptr;
+}
+
 bool is_cancellation(const std::exception_ptr& failure) noexcept { return error_code_of(failure) == errc::cancelled; }
 
 bool is_bad_alloc(const std::exception_ptr& failure) noexcept {
@@ -93,7 +106,7 @@ std::exception_ptr lack_of_memory() noexcept {
   return lasting.failure;
 }
 
-std::exception_ptr make_failure(std::error_code code, Wording what) noexcept {
+std::exception_ptr make_failure(std::error_code code, LazyText what) noexcept {
   try {
     return std::make_exception_ptr(Error(code, what.text()));
   } catch (const std::bad_alloc&) {
@@ -101,15 +114,15 @@ std::exception_ptr make_failure(std::error_code code, Wording what) noexcept {
   }
 }
 
-std::exception_ptr make_failure(std::errc code, Wording what) noexcept {
+std::exception_ptr make_failure(std::errc code, LazyText what) noexcept {
   return make_failure(std::make_error_code(code), std::move(what));
 }
 
-std::exception_ptr cancellation_of(Wording operation) noexcept {
+std::exception_ptr cancellation_of(LazyText operation) noexcept {
   return make_failure(errc::cancelled, [&] { return operation.text() + " was stopped through its stop token"; });
 }
 
-std::exception_ptr make_uv_failure(int status, Wording what) noexcept {
+std::exception_ptr make_uv_failure(int status, LazyText what) noexcept {
   static const LibuvCategory libuv_category;
   if (status > UV_EAI_ADDRFAMILY) return make_failure(static_cast<std::errc>(-status), std::move(what));
   return make_failure({status, libuv_category}, std::move(what));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <rondo/runtime/scheduled.hpp>
+#include <rondo/detail/scheduled.hpp>
 #include <utility>
 
 namespace rondo::detail {

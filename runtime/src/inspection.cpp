@@ -20,8 +20,9 @@ void Loop::inspect(QueueKind queue, Callback<bool(const Waiting&)> visit) {
     case QueueKind::pending: return inspect_ring(pending_callbacks, "pending callback");
     case QueueKind::close: return inspect_ring(close_callbacks, "close callback");
     case QueueKind::microtasks:
-      for (const Job* job = microtasks.first(); job != nullptr && visit({.kind = "microtask", .site = job->site});) {
-        job = job->next;
+      for (const Microtask* microtask = microtasks.first();
+           microtask != nullptr && visit({.kind = "microtask", .site = microtask->site});) {
+        microtask = microtask->next;
       }
       return;
     case QueueKind::immediates:

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <mutex>
 #include <optional>
-#include <rondo/queues/spare_places.hpp>
-#include <rondo/runtime/launch.hpp>
+#include <rondo/detail/launch.hpp>
+#include <rondo/detail/spare_places.hpp>
 #include <unordered_map>
 #include <vector>
 
@@ -62,9 +62,9 @@ Directory& directory() {
 }
 
 // Makes a loop the calling thread's.
-class Tenancy : Pinned {
+class CurrentLoopScope : Pinned {
  public:
-  explicit Tenancy(Loop& loop) : id_(next_loop_id()) {
+  explicit CurrentLoopScope(Loop& loop) : id_(next_loop_id()) {
     Directory::Entry entry{.link = loop.link, .late = {}};
     entry.late.reserve(SparePlaces::count);
     {
@@ -76,7 +76,7 @@ class Tenancy : Pinned {
     open_block_cache();
   }
 
-  ~Tenancy() {
+  ~CurrentLoopScope() {
     current_loop = nullptr;
     current_loop_id = LoopId::none;
     close_block_cache();
@@ -99,7 +99,7 @@ LoopOutcome run_loop(std::shared_ptr<LoopLink> link, LoopOptions options, Task m
   if (!options.stall_limit)
     options.stall_limit = role == Role::responsive ? usual_stall_limit : std::chrono::seconds(0);
   std::optional<Loop> loop;
-  std::optional<Tenancy> tenancy;
+  std::optional<CurrentLoopScope> tenancy;
   try {
     tenancy.emplace(loop.emplace(link, std::move(options)));
     loop->announce();

@@ -79,7 +79,7 @@ void Loop::exit(int code) noexcept {
   link->terminate();
 }
 
-void Loop::fail(std::exception_ptr failure, Wording kind) noexcept {
+void Loop::fail(std::exception_ptr failure, LazyText kind) noexcept {
   if (!outcome_.failure) {
     outcome_.failure = std::move(failure);
     try {

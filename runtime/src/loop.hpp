@@ -13,10 +13,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <rondo/detail/launch.hpp>
+#include <rondo/detail/resource.hpp>
+#include <rondo/detail/spin_policy.hpp>
 #include <rondo/loop.hpp>
-#include <rondo/queues/spin_policy.hpp>
-#include <rondo/runtime/launch.hpp>
-#include <rondo/runtime/resource.hpp>
 #include <utility>
 #include <vector>
 
@@ -42,7 +42,7 @@ class Loop final : public LoopCore, LoopView {
 
   // The first code wins.
   void exit(int code) noexcept;
-  void fail(std::exception_ptr failure, Wording kind) noexcept;
+  void fail(std::exception_ptr failure, LazyText kind) noexcept;
   void end_after_mail() noexcept;
 
   // The next turn asks the kernel, however recently the last one did.

@@ -9,45 +9,28 @@ class HandleCalls final : public Resource {
   HandleCalls() : Resource(Nature::work) { set_busy(false); }
   [[nodiscard]] std::string_view kind() const noexcept override { return "LoopHandle::call"; }
 
-  CallBook book{*this};
+  PendingCalls pending{*this};
 
  private:
-  void on_loop_end() noexcept override { book.abandon(); }
+  void on_loop_end() noexcept override { pending.abandon(); }
 };
 
 struct LocalCalls {
   Ref<HandleCalls> calls = make_ref<HandleCalls>();
 };
 
-// Owns a call while it is away, and sends it home when destroyed: run, or refused, or cut short by the loop's end.
-class Escort {
- public:
-  Escort(std::unique_ptr<RemoteCall> call, CallBook& book) noexcept
-      : call_(std::move(call)), home_(current_loop->link), book_(&book) {}
-  Escort(Escort&&) noexcept = default;
-
-  ~Escort() {
-    if (!call_) return;
-    if (!call_->has_outcome()) {
-      call_->fail(cut_short(errc::closed, "LoopHandle::call: the loop ended before the function had finished"));
-    }
-    trace_sent(call_->homeward());
-    // The book lives for as long as its loop runs tasks.
-    post_surely(*home_, [call = std::move(call_), book = book_]() mutable { book->complete(std::move(call)); });
+struct ReplyByMail {
+  static std::exception_ptr unfinished() noexcept {
+    return cut_short(errc::closed, "LoopHandle::call: the loop ended before the function had finished");
   }
 
-  [[nodiscard]] RemoteCall& call() const noexcept { return *call_; }
-
-  void operator()() {
-    if (!call_->claim()) return;
-    if (call_->may_suspend()) return run_escorted(std::move(*this));
-    call_->run();
+  void operator()(std::unique_ptr<RemoteCall> call) const noexcept {
+    trace_sent(call->homeward());
+    post_surely(*caller, [call = std::move(call), pending = calls]() mutable { pending->complete(std::move(call)); });
   }
 
- private:
-  std::unique_ptr<RemoteCall> call_;
-  std::shared_ptr<LoopLink> home_;
-  CallBook* book_;
+  std::shared_ptr<LoopLink> caller;
+  PendingCalls* calls;  // they live for as long as their loop runs tasks
 };
 
 class Hold final : public Resource {
@@ -77,20 +60,24 @@ void trace_as_message(Task& task) {
   };
 }
 
-CallBook& book_of_handle_calls() {
+PendingCalls& pending_handle_calls() {
   require_loop("LoopHandle::call");
   HandleCalls& calls = *loop_local<LocalCalls>().calls;
   if (!calls.is_open()) calls.open({});
-  return calls.book;
+  return calls.pending;
 }
 
-void send_call(const std::shared_ptr<LoopLink>& target, CallBook& book, std::unique_ptr<RemoteCall>& call) {
+void send_call(const std::shared_ptr<LoopLink>& target, PendingCalls& calls, std::unique_ptr<RemoteCall>& call) {
   RemoteCall& sent = *call;
-  Task task = Escort(std::move(call), book);
+  Task task = [guard = CallGuard(std::move(call), ReplyByMail{current_loop->link, &calls})]() mutable {
+    if (!guard.call().claim()) return;
+    if (guard.call().may_suspend()) return std::move(guard).run_to_end();
+    guard.call().run();
+  };
   try {
     if (target) target->post(std::move(task));
   } catch (const std::bad_alloc&) {
-    sent.fail(std::current_exception());  // the escort brings it home
+    sent.fail(std::current_exception());  // the guard sends it back
   }
 }
 

@@ -1,5 +1,5 @@
+#include <rondo/detail/launch.hpp>
 #include <rondo/loop_thread.hpp>
-#include <rondo/runtime/launch.hpp>
 
 namespace rondo {
 namespace {

@@ -1,7 +1,7 @@
 // The poll phase: waiting for work if there is none, then I/O callbacks, posted tasks and messages.
 #include <algorithm>
 #include <array>
-#include <rondo/runtime/cause_of_death.hpp>
+#include <rondo/detail/failure_scope.hpp>
 #include <thread>
 
 #include "loop.hpp"
@@ -23,7 +23,7 @@ void Loop::run_poll_phase() {
 }
 
 // A loop that keeps up with a stream would look after every message, and each look takes a cache line from the sender.
-// So after a short batch, a loop with nothing else to do looks away for a moment. After a batch of one it does not,
+// So after a short batch, a loop with nothing else to do pauses for a moment. After a batch of one it does not,
 // so a round trip pays nothing.
 void Loop::let_work_gather() noexcept {
   constexpr std::int64_t pause_per_task = 100;
@@ -57,7 +57,7 @@ void Loop::deliver_mail() noexcept {
       may_go_on = slice.allows_step();
     }
     if (is_ending()) [[unlikely]] {
-      const CauseOfDeath cause(outcome_.cause(options.name));
+      const FailureScope cause(outcome_.cause(options.name));
       for (Task& task : batch) task.reset();
     }
     last_batch += count;

@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <rondo/runtime/platform.hpp>
+#include <rondo/detail/platform.hpp>
 #include <utility>
 
 #include "timer_wheel.hpp"

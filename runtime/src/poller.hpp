@@ -5,8 +5,8 @@
 #include <uv.h>
 
 #include <cstdint>
-#include <rondo/queues/mailbox.hpp>
-#include <rondo/queues/pinned.hpp>
+#include <rondo/detail/mailbox.hpp>
+#include <rondo/detail/pinned.hpp>
 
 namespace rondo::detail {
 

@@ -1,5 +1,5 @@
+#include <rondo/detail/failure_scope.hpp>
 #include <rondo/promise.hpp>
-#include <rondo/runtime/cause_of_death.hpp>
 #include <string>
 
 namespace rondo::detail {
@@ -29,9 +29,9 @@ PromiseCore& RejectionQueue::pop() noexcept {
   return *std::exchange(first_, first_->next_rejection_);
 }
 
-void PromiseCore::unsubscribe(Job& job) noexcept {
-  (job.next != nullptr ? job.next : waiting_)->previous = job.previous;
-  (&job == waiting_ ? waiting_ : job.previous->next) = job.next;
+void PromiseCore::unsubscribe(Microtask& microtask) noexcept {
+  (microtask.next != nullptr ? microtask.next : waiting_)->previous = microtask.previous;
+  (&microtask == waiting_ ? waiting_ : microtask.previous->next) = microtask.next;
 }
 
 void PromiseCore::reject(std::exception_ptr error) noexcept {
@@ -78,7 +78,7 @@ void PromiseCore::free_rejected() noexcept {
 }
 
 void destroy_failed(std::coroutine_handle<> coroutine, std::exception_ptr failure) noexcept {
-  const CauseOfDeath cause(std::move(failure));
+  const FailureScope cause(std::move(failure));
   coroutine.destroy();
 }
 

@@ -1,5 +1,5 @@
-#include <rondo/runtime/cause_of_death.hpp>
-#include <rondo/runtime/remote_call.hpp>
+#include <rondo/detail/failure_scope.hpp>
+#include <rondo/detail/remote_call.hpp>
 
 namespace rondo::detail {
 
@@ -10,30 +10,30 @@ void throw_no_loop_state() {
 }
 
 std::exception_ptr cut_short(errc code, std::string_view what) noexcept {
-  return make_failure(code, [what, cause = CauseOfDeath::current()] {
+  return make_failure(code, [what, cause = FailureScope::current()] {
     return std::string(what) + (cause ? " (" + describe(cause) + ")" : "");
   });
 }
 
-void Ticket::refuse(const std::exception_ptr& failure) noexcept {
+void PendingCall::refuse(const std::exception_ptr& failure) noexcept {
   retire();
   if (promise.is_pending()) failure ? promise.reject(failure) : promise.reject_as_broken();
   promise.release_rejection();
 }
 
-void CallBook::watch(RemoteCall& call, const std::stop_token& token) {
+void PendingCalls::watch(RemoteCall& call, const std::stop_token& token) {
   call.cancellation_ = make_ref<RemoteCall::Cancellation>();
   call.cancellation_->token = token;
-  call.ticket_->watcher.watch(token, [this, &ticket = *call.ticket_, cancellation = call.cancellation_] {
+  call.pending_->watcher.watch(token, [this, &pending = *call.pending_, cancellation = call.cancellation_] {
     if (cancellation->claimed.exchange(true)) return;  // it is running, and settles when it returns
     if (withdrawals_ != nullptr) withdrawals_->fetch_add(1);
     stop_waiting_for_one();
-    ticket.promise.reject(cancellation_of("a queued call"));
+    pending.promise.reject(cancellation_of("a queued call"));
   });
 }
 
-void CallBook::abandon() noexcept {
-  while (!tickets_.empty()) tickets_.front().refuse(nullptr);
+void PendingCalls::abandon() noexcept {
+  while (!calls_.empty()) calls_.front().refuse(nullptr);
   waiting_ = 0;
 }
 

@@ -1,4 +1,4 @@
-#include <rondo/runtime/resource.hpp>
+#include <rondo/detail/resource.hpp>
 
 #include "loop.hpp"
 

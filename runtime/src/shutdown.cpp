@@ -1,13 +1,13 @@
 // The end of a loop. loop.hpp lists the steps.
-#include <rondo/runtime/cause_of_death.hpp>
-#include <rondo/runtime/promise_state.hpp>
+#include <rondo/detail/failure_scope.hpp>
+#include <rondo/detail/promise_state.hpp>
 
 #include "loop.hpp"
 
 namespace rondo::detail {
 
 void Loop::shut_down() noexcept {
-  const CauseOfDeath cause(outcome_.cause(options.name));
+  const FailureScope cause(outcome_.cause(options.name));
   link->close();
   link->terminate();
   running = Site();
@@ -42,16 +42,17 @@ bool Loop::discard_callbacks() noexcept {
 
 bool Loop::abandon_promises() noexcept {
   // A coroutine joins the list only when it first suspends, which is after those that it called.
-  debtors.sort([](const Debtor& one, const Debtor& other) { return one.birth < other.birth; });
-  const bool found = !microtasks.empty() || !rejections.empty() || !debtors.empty();
+  pending_producers.sort(
+      [](const PendingProducer& one, const PendingProducer& other) { return one.birth < other.birth; });
+  const bool found = !microtasks.empty() || !rejections.empty() || !pending_producers.empty();
   while (true) {
     if (!microtasks.empty()) {
-      Job& job = microtasks.pop();
-      job.action(job, Fate::discard);
+      Microtask& microtask = microtasks.pop();
+      microtask.action(microtask, Disposition::discard);
     } else if (!rejections.empty()) {
       rejections.pop().release_rejection();
-    } else if (!debtors.empty()) {
-      Debtor& newest = debtors.back();
+    } else if (!pending_producers.empty()) {
+      PendingProducer& newest = pending_producers.back();
       newest.abandon(newest);
     } else {
       return found;

@@ -1,4 +1,4 @@
-#include <rondo/runtime/source.hpp>
+#include <rondo/detail/source.hpp>
 #include <thread>
 
 #include "loop.hpp"

@@ -1,7 +1,7 @@
 // A loop's active sources.
 #pragma once
 
-#include <rondo/runtime/source.hpp>
+#include <rondo/detail/source.hpp>
 
 namespace rondo::detail {
 

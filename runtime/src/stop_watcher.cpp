@@ -1,7 +1,7 @@
 #include <optional>
-#include <rondo/queues/mailbox.hpp>
-#include <rondo/runtime/loop_core.hpp>
-#include <rondo/runtime/stop_watcher.hpp>
+#include <rondo/detail/loop_core.hpp>
+#include <rondo/detail/mailbox.hpp>
+#include <rondo/detail/stop_watcher.hpp>
 
 namespace rondo::detail {
 

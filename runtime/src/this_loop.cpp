@@ -1,7 +1,7 @@
 // The free functions that act on the calling thread's loop.
 #include <algorithm>
+#include <rondo/detail/platform.hpp>
 #include <rondo/loop.hpp>
-#include <rondo/runtime/platform.hpp>
 
 #include "loop.hpp"
 
@@ -38,7 +38,7 @@ void add_loop_local(const char& key, Ref<Counted> slot) { Loop::current().locals
 void throw_no_loop_local() {
   throw Error(std::errc::invalid_argument,
               "loop_local: this loop has no object of that type, and the type has no default constructor; "
-              "a pool's init function must return exactly the type that its jobs ask for");
+              "a pool's init function must return exactly the type that its microtasks ask for");
 }
 
 void fail_loop(std::exception_ptr failure) noexcept { Loop::current().fail(std::move(failure), "failure"); }

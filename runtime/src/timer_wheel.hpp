@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
-#include <rondo/runtime/scheduled.hpp>
+#include <rondo/detail/scheduled.hpp>
 
 namespace rondo::detail {
 

@@ -1,4 +1,4 @@
-#include <rondo/runtime/wait.hpp>
+#include <rondo/detail/wait.hpp>
 #include <rondo/timers.hpp>
 
 #include "loop.hpp"

@@ -4,12 +4,12 @@
 root=$(dirname "$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")")
 
 # PACKAGE=COMMAND is also satisfied by that command on the PATH.
-library_packages=(g++ cmake ninja-build=ninja libuv1-dev libconcurrentqueue-dev libmimalloc-dev)
+library_packages=(ninja-build=ninja libuv1-dev libconcurrentqueue-dev libmimalloc-dev)
 run_packages=("${library_packages[@]}" libssl-dev)
-test_packages=("${run_packages[@]}" libgtest-dev libboost1.81-dev nodejs=node curl=curl wrk=wrk python3=python3 chromium=chromium
-  chromium-sandbox) # without it Chromium does not start in a chroot, except as root
-bench_packages=(libbenchmark-dev libasio-dev)
-clang_packages=(clang-19 libclang-rt-19-dev llvm-19) # the last names the frames in a report
+test_packages=("${run_packages[@]}" libgtest-dev libboost1.81-dev curl=curl wrk=wrk python3=python3)
+browser_packages=(chromium=chromium chromium-sandbox) # without the last it does not start in a chroot, except as root
+bench_packages=(libbenchmark-dev libasio-dev libtbb-dev)
+clang_packages=(clang-22 libclang-rt-22-dev llvm-22) # the last names the frames in a report
 
 say() { echo "rondo: $*" >&2; }
 
@@ -18,12 +18,27 @@ fail() {
   exit 1
 }
 
+# require NAME LEAST FOUND: stops unless version FOUND is LEAST or later.
+require() {
+  printf '%s\n' "$2" "${3:-0}" | sort --version-sort --check=quiet ||
+    fail "$1 $2 or later is needed, and this machine has ${3:-none}. See \"Using it\" in README.md."
+}
+
+# Debian 12 has older ones, so they are not installed here. With clang, the version is that of its libstdc++.
+require_toolchain() {
+  require GCC 16 "$("${CXX:-c++}" -xc++ -include version -E -dM /dev/null 2>/dev/null | sed -n 's/^#define _GLIBCXX_RELEASE //p')"
+  require CMake 4.4 "$(cmake --version 2>/dev/null | sed -n 's/^cmake version //p')"
+}
+
+require_node() { require Node.js 26 "$(node --version 2>/dev/null | tr -d v)"; }
+
 is_installed() {
   if [[ $1 == *=* ]] && command -v "${1#*=}" >/dev/null; then return; fi
   [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "${1%=*}" 2>/dev/null) == installed* ]]
 }
 
 install_missing() {
+  require_toolchain
   local package missing=() as_root=()
   for package; do is_installed "$package" || missing+=("${package%=*}"); done
   if ((${#missing[@]} == 0)); then return; fi

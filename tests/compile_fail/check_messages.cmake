@@ -2,7 +2,7 @@
 # TEXT, and there may be no other errors: a user should get one readable message for one mistake.
 # With a line "// Other errors may follow.", only the first error has to be such a message.
 list(TRANSFORM INCLUDES PREPEND -I)
-execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C ${COMPILER} -std=c++20 -fsyntax-only ${INCLUDES} ${SOURCE}
+execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C ${COMPILER} -std=c++23 -fsyntax-only ${INCLUDES} ${SOURCE}
                 ERROR_VARIABLE output)
 string(REGEX REPLACE "[][;]" "," output "${output}") # these would split CMake's lists
 string(REGEX MATCHALL "error: [^\n]*" errors "${output}")

@@ -62,7 +62,7 @@ Mismatch shrink(Mismatch mismatch) {
 
 // One Node process plays each `batch_size` programs.
 void expect_same_order(std::uint64_t count, std::uint64_t batch_size) {
-  if (!node_is_installed()) GTEST_SKIP() << "Node is not installed";
+  ASSERT_TRUE(node_is_installed()) << "Node is not installed";
   const std::uint64_t first_seed = number_from_environment("RONDO_DIFFERENTIAL_SEED", 0);
   for (std::uint64_t done = 0; done < count; done += batch_size) {
     std::vector<Program> programs(std::min(batch_size, count - done));

@@ -32,7 +32,7 @@ set(definitions "$<TARGET_PROPERTY:docs_usage,INTERFACE_COMPILE_DEFINITIONS>")
 add_test(NAME docs.samples
          COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_samples.py ${missing}
                  ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/samples.cpp
-                 -- ${CMAKE_CXX_COMPILER} -std=c++20
+                 -- ${CMAKE_CXX_COMPILER} -std=c++23
                  "-I$<JOIN:${includes},;-I>" "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
          COMMAND_EXPAND_LISTS)
 set_tests_properties(docs.samples PROPERTIES TIMEOUT 300 LABELS docs)

@@ -49,8 +49,8 @@ class Sample:
             text = given + code
         elif re.search(r"^return\b", self.code, re.M):
             text = f"auto excerpt() {{\n{given}{code}}}\n"
-        else:  # what is given stays outside the coroutine, in which g++ 12 cannot declare a function
-            text = f"void excerpt() {{\n{given}[&]() -> rondo::Promise<void> {{\n{code}co_return; }}; }}\n"
+        else:
+            text = f"rondo::Promise<void> excerpt() {{\n{given}{code}co_return; }}\n"
         granted = "" if INCLUDE.search(self.code) else aliases
         return f"namespace {namespace} {{\n{granted}{text}}}\n"
 

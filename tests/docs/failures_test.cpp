@@ -7,18 +7,6 @@
 #include "../support/support.hpp"
 
 namespace rondo::testing {
-namespace {
-
-// Undefined behaviour, but g++ and clang both finish the coroutine, and that is when Rondo can name the mistake.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wreturn-type"
-Promise<int> half_of(int number) {
-  co_await yield();
-  if (number % 2 == 0) co_return number / 2;
-}
-#pragma GCC diagnostic pop
-
-}  // namespace
 
 TEST(ManualFailures, ACallWithoutALoopNamesItselfAndNotWhatItUses) {
   using Inputs = std::vector<Promise<int>>;
@@ -36,11 +24,10 @@ TEST(ManualFailures, ACallWithoutALoopNamesItselfAndNotWhatItUses) {
   }
 }
 
-TEST(ManualFailures, AMissingCoReturnIsNamed) {
-  EXPECT_EQ(block_on([] { return half_of(4); }), 2);
-  const std::exception_ptr failure = failure_of([] { block_on([] { return half_of(3); }); });
+TEST(ManualFailures, ADroppedResolverIsNamed) {
+  const std::exception_ptr failure = failure_of([] { block_on([] { return make_promise<int>().promise; }); });
   EXPECT_EQ(code_of(failure), errc::broken_promise);
-  EXPECT_PRED2(mentions, describe(failure), "ended without co_return");
+  EXPECT_PRED2(mentions, describe(failure), "resolver was dropped");
 }
 
 TEST(ManualFailures, OnlyAnErrorHasACode) {

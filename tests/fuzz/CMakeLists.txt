@@ -3,7 +3,7 @@ if(NOT TARGET rondo::http)
 endif()
 
 set(harness conversation.cpp handler.cpp transcript.cpp)
-set(http_sources ${PROJECT_SOURCE_DIR}/io/http/src)
+set(http_sources ${PROJECT_SOURCE_DIR}/http/src)
 
 rondo_add_tests(fuzz rondo::http)
 target_sources(fuzz_tests PRIVATE ${harness})
@@ -15,7 +15,8 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT RONDO_SANITIZE MATCHES "add
 endif()
 
 # It has its own copy of the session and the parser, optimised and with the coverage that guides it.
-set(session exchange.cpp reply_head.cpp request_reader.cpp response.cpp session_replies.cpp session_requests.cpp)
+set(session message/exchange.cpp message/response.cpp
+            http1/reply_head.cpp http1/request_reader.cpp http1/session_replies.cpp http1/session_requests.cpp)
 list(TRANSFORM session PREPEND ${http_sources}/)
 add_executable(http_fuzzer EXCLUDE_FROM_ALL http_fuzzer.cpp ${harness} ${session})
 set_target_properties(http_fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

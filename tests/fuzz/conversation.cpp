@@ -7,7 +7,7 @@
 #include <rondo/timers.hpp>
 
 #include "handler.hpp"
-#include "session.hpp"
+#include "http1/session.hpp"
 
 namespace rondo::fuzz {
 namespace {

@@ -1,4 +1,4 @@
-// Against clients that others wrote. A test is skipped where its client is not installed.
+// Against clients that others wrote. A test is skipped where curl or wrk is not installed.
 #include <array>
 #include <cstdio>
 #include <fstream>
@@ -66,7 +66,7 @@ TEST_F(RealClient, Curl) {
 }
 
 TEST_F(RealClient, NodeFetch) {
-  if (lacks("node")) GTEST_SKIP() << "node is not installed";
+  ASSERT_FALSE(lacks("node")) << "node is not installed";
   const std::string script = R"(
     const show = async (path, options) => {
       const reply = await fetch(process.env.url + path, options);

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "client.hpp"
-#include "session.hpp"
+#include "http1/session.hpp"
 
 namespace rondo::testing {
 namespace {

@@ -9,7 +9,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_check.cpp checker/*.cpp)
 add_executable(model_check ${sources}
                ${queues}/src/allocator.cpp ${queues}/src/heap_system.cpp ${queues}/src/mailbox.cpp)
 set_target_properties(model_check PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_features(model_check PRIVATE cxx_std_20)
+target_compile_features(model_check PRIVATE cxx_std_23)
 target_compile_definitions(model_check PRIVATE RONDO_ATOMICS_HEADER="checker/atomics.hpp")
 target_compile_options(model_check PRIVATE -O2)
 target_include_directories(model_check PRIVATE . stand_ins ${queues}/include

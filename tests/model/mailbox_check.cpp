@@ -3,7 +3,7 @@
 
 #include <array>
 #include <memory>
-#include <rondo/runtime/loop_link.hpp>
+#include <rondo/detail/loop_link.hpp>
 
 #include "expectations.hpp"
 #include "parts.hpp"

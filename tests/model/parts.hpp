@@ -1,8 +1,8 @@
 // What scenarios are made of, apart from the code that they check.
 #pragma once
 
-#include <rondo/queues/atomic.hpp>
-#include <rondo/queues/doorbell.hpp>
+#include <rondo/detail/atomic.hpp>
+#include <rondo/detail/doorbell.hpp>
 
 namespace rondo::model {
 

@@ -1,11 +1,11 @@
-// The pool's hand-off: the shipped ClaimQueue and Roster.
+// The pool's hand-off: the shipped ClaimQueue and IdleWorkers.
 //
 // A long job keeps its worker for good, and a scenario has as many of them as it has workers that can serve. So a
 // job that waits while a worker is free shows as a worker that sleeps for ever.
 #include <algorithm>
 #include <deque>
-#include <rondo/queues/claim_queue.hpp>
-#include <rondo/queues/roster.hpp>
+#include <rondo/detail/claim_queue.hpp>
+#include <rondo/detail/idle_workers.hpp>
 #include <span>
 
 #include "expectations.hpp"
@@ -26,8 +26,8 @@ struct Job {
   PlainData arguments;
 };
 
-struct Desk {
-  explicit Desk(std::size_t job_count) : jobs(job_count) {}
+struct Caller {
+  explicit Caller(std::size_t job_count) : jobs(job_count) {}
 
   void push(Job& job) {
     job.arguments.use();
@@ -62,8 +62,8 @@ struct Workload {
 // Mirrors JobServer in workers/src/pool_worker.cpp, and Source::park().
 class Server {
  public:
-  Server(const Workload& workload, std::size_t index, detail::Roster& roster, std::deque<Desk>& desks)
-      : workload_(workload), start_(workload.workers[index]), desks_(desks), member_(roster, index) {
+  Server(const Workload& workload, std::size_t index, detail::IdleWorkers& idle_workers, std::deque<Caller>& callers)
+      : workload_(workload), start_(workload.workers[index]), callers_(callers), member_(idle_workers, index) {
     member_.set_searching(start_ == Start::searching);
     if (starts_parked()) park();
   }
@@ -87,12 +87,12 @@ class Server {
     return start_ == Start::parked_with_suspended_job || start_ == Start::resumed_job_for_good;
   }
   [[nodiscard]] bool has_jobs() const {
-    return std::ranges::any_of(desks_, [](const Desk& desk) { return desk.queue.size() != 0; });
+    return std::ranges::any_of(callers_, [](const Caller& caller) { return caller.queue.size() != 0; });
   }
   void park() {
     member_.set_may_get_busy(may_get_busy());
     member_.park(*loop_, [this] {
-      return std::ranges::any_of(desks_, [](const Desk& desk) { return desk.fence.is_skipping(); });
+      return std::ranges::any_of(callers_, [](const Caller& caller) { return caller.fence.is_skipping(); });
     });
   }
   void pass_the_search_on() {
@@ -101,9 +101,9 @@ class Server {
 
   // False once it has begun a long job.
   bool deliver() {
-    for (Desk& desk : desks_) {
-      const std::uint64_t end = desk.queue.look();
-      while (Job* job = desk.queue.claim(end)) {
+    for (Caller& caller : callers_) {
+      const std::uint64_t end = caller.queue.look();
+      while (Job* job = caller.queue.claim(end)) {
         if (member_.is_counted_on()) pass_the_search_on();
         job->run();
         if (job->is_long) return false;
@@ -115,46 +115,46 @@ class Server {
 
   const Workload& workload_;
   Start start_;
-  std::deque<Desk>& desks_;
-  detail::Roster::Member member_;
+  std::deque<Caller>& callers_;
+  detail::IdleWorkers::Member member_;
   detail::Ref<SleepingLoop> loop_ = detail::make_ref<SleepingLoop>();
 };
 
 Scenario serving(Workload workload) {
   return [workload] {
-    detail::Roster roster(workload.workers.size());
-    std::deque<Desk> desks;
+    detail::IdleWorkers idle_workers(workload.workers.size());
+    std::deque<Caller> callers;
     std::deque<Server> servers;
     std::vector<std::function<void()>> threads;
     for (const std::size_t job_count : workload.jobs_by_caller) {
-      Desk& desk = desks.emplace_back(job_count);
-      desk.jobs.front().is_long = !workload.first_job_is_short;
-      warm_up(workload.fencing, [&] { desk.fence.separate(); });
+      Caller& caller = callers.emplace_back(job_count);
+      caller.jobs.front().is_long = !workload.first_job_is_short;
+      warm_up(workload.fencing, [&] { caller.fence.separate(); });
       threads.emplace_back([&] {
-        for (Job& job : desk.jobs) {
-          desk.push(job);
-          roster.announce_job(desk.fence);
+        for (Job& job : caller.jobs) {
+          caller.push(job);
+          idle_workers.announce_job(caller.fence);
         }
       });
     }
     for (std::size_t index = 0; index < workload.workers.size(); ++index) {
-      threads.emplace_back([&server = servers.emplace_back(workload, index, roster, desks)] { server.run(); });
+      threads.emplace_back([&server = servers.emplace_back(workload, index, idle_workers, callers)] { server.run(); });
     }
     run_threads(threads);
-    for (const Desk& desk : desks) desk.require_each_job_ran_once();
+    for (const Caller& caller : callers) caller.require_each_job_ran_once();
   };
 }
 
 // Four jobs go through a table of two, which wraps round or grows while two readers claim.
 void claiming() {
-  Desk desk(4);
+  Caller caller(4);
   const auto claim_one = [&] {
-    Job* job = desk.queue.claim(desk.queue.look());
+    Job* job = caller.queue.claim(caller.queue.look());
     if (job != nullptr) job->run();
     return job != nullptr;
   };
   const auto push_all = [&] {
-    for (Job& job : desk.jobs) desk.push(job);
+    for (Job& job : caller.jobs) caller.push(job);
   };
   const auto claim_two = [&] {
     if (claim_one()) claim_one();
@@ -162,7 +162,7 @@ void claiming() {
   run_threads({push_all, claim_one, claim_two});
   while (claim_one()) {
   }
-  desk.require_each_job_ran_once();
+  caller.require_each_job_ran_once();
 }
 
 using enum Start;
@@ -211,15 +211,16 @@ TEST(PoolFences, TheCallersAndTheProcessFenceAreNeededEvenOnX86) {
     expect_failure(lost_wake_up, without(Kind::full_fence, "doorbell.hpp", "separate", hardware), one_worker);
     expect_failure(lost_wake_up, without(Kind::compiler_fence, "doorbell.hpp", "separate", hardware),
                    one_worker_skipping);
-    expect_failure(lost_wake_up, without(Kind::process_fence, "roster.hpp", "park", hardware), one_worker_skipping);
-    expect_failure(lost_wake_up, without(Kind::full_fence, "roster.hpp", "wake_unless_searching", hardware),
+    expect_failure(lost_wake_up, without(Kind::process_fence, "idle_workers.hpp", "park", hardware),
+                   one_worker_skipping);
+    expect_failure(lost_wake_up, without(Kind::full_fence, "idle_workers.hpp", "wake_unless_searching", hardware),
                    searcher_skipping);
   }
 }
 
 TEST(PoolFences, TheOneBeforePassingTheSearchOnIsNeededExceptOnX86) {
-  expect_failure(lost_wake_up, without(Kind::full_fence, "roster.hpp", "pass_the_search_on"), about_to_park);
-  expect_correct(without(Kind::full_fence, "roster.hpp", "pass_the_search_on", Hardware::x86), about_to_park);
+  expect_failure(lost_wake_up, without(Kind::full_fence, "idle_workers.hpp", "pass_the_search_on"), about_to_park);
+  expect_correct(without(Kind::full_fence, "idle_workers.hpp", "pass_the_search_on", Hardware::x86), about_to_park);
 }
 
 TEST(PoolFences, TheReleaseOfAJobIsNeeded) {

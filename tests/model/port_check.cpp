@@ -1,6 +1,6 @@
 // A port's readiness, capacity and close: the shipped ChannelQueue, Doorbell, AdaptiveFence and ChannelCore.
 #include <map>
-#include <rondo/workers/channel.hpp>
+#include <rondo/detail/channel.hpp>
 
 #include "expectations.hpp"
 #include "parts.hpp"

@@ -16,4 +16,4 @@ rondo_add_tests(nats rondo::nats rondo::io rondo::libnats)
 add_dependencies(nats_tests nats_responder)
 target_compile_definitions(nats_tests PRIVATE NATS_SERVER="${RONDO_NATS_SERVER}"
                                               NATS_RESPONDER="$<TARGET_FILE:nats_responder>")
-target_include_directories(nats_tests PRIVATE ${PROJECT_SOURCE_DIR}/workers/nats/src)
+target_include_directories(nats_tests PRIVATE ${PROJECT_SOURCE_DIR}/nats/src)

@@ -14,7 +14,7 @@ endif()
 foreach(script trace page process)
   add_test(NAME perf.${script} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}_test.py)
   set_tests_properties(perf.${script} PROPERTIES
-    ENVIRONMENT SUBJECT=$<TARGET_FILE:perf_subject> LABELS perf TIMEOUT 120 SKIP_RETURN_CODE 77)
+    ENVIRONMENT SUBJECT=$<TARGET_FILE:perf_subject> LABELS perf TIMEOUT 120 SKIP_RETURN_CODE ${skip_code})
 endforeach()
 
 if(TARGET rondo_study)

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cstring>
-#include <rondo/queues/allocator.hpp>
+#include <rondo/detail/allocator.hpp>
 #include <thread>
 #include <vector>
 

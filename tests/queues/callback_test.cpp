@@ -2,7 +2,7 @@
 
 #include <array>
 #include <memory>
-#include <rondo/queues/callback.hpp>
+#include <rondo/detail/callback.hpp>
 
 namespace rondo::detail {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <deque>
 #include <random>
-#include <rondo/queues/list.hpp>
-#include <rondo/queues/ring.hpp>
+#include <rondo/detail/list.hpp>
+#include <rondo/detail/ring.hpp>
 #include <stdexcept>
 #include <string>
 

@@ -2,7 +2,7 @@
 
 #include <array>
 #include <atomic>
-#include <rondo/queues/mailbox.hpp>
+#include <rondo/detail/mailbox.hpp>
 #include <thread>
 #include <vector>
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <random>
-#include <rondo/queues/channel_queue.hpp>
-#include <rondo/queues/claim_queue.hpp>
+#include <rondo/detail/channel_queue.hpp>
+#include <rondo/detail/claim_queue.hpp>
 #include <thread>
 #include <vector>
 

@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
-#include <rondo/queues/doorbell.hpp>
-#include <rondo/queues/gate.hpp>
-#include <rondo/queues/spin_policy.hpp>
+#include <rondo/detail/doorbell.hpp>
+#include <rondo/detail/gate.hpp>
+#include <rondo/detail/spin_policy.hpp>
 #include <thread>
 
 #include "support/eventually.hpp"

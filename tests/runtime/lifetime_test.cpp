@@ -14,25 +14,25 @@ namespace {
 // Stands for a coroutine lambda with captures: its coroutine reads the object after it has been suspended.
 class Closure {
  public:
-  struct Census {
+  struct Instances {
     std::set<const Closure*> intact;  // neither destroyed nor moved from
     int finished_intact = 0;
   };
 
-  explicit Closure(Census& census) : census_(&census) { census.intact.insert(this); }
-  Closure(Closure&& other) noexcept : Closure(*other.census_) { census_->intact.erase(&other); }
-  ~Closure() { census_->intact.erase(this); }
+  explicit Closure(Instances& instances) : instances_(&instances) { instances.intact.insert(this); }
+  Closure(Closure&& other) noexcept : Closure(*other.instances_) { instances_->intact.erase(&other); }
+  ~Closure() { instances_->intact.erase(this); }
 
   Promise<void> operator()() const {
-    Census& census = *census_;
+    Instances& instances = *instances_;
     co_await sleep_for(2ms);
-    census.finished_intact += static_cast<int>(census.intact.count(this));
+    instances.finished_intact += static_cast<int>(instances.intact.count(this));
   }
   Promise<void> operator()(const std::stop_token& /*token*/) const { return (*this)(); }
   Promise<void> operator()(const std::exception_ptr& /*failure*/) const { return (*this)(); }
 
  private:
-  Census* census_;
+  Instances* instances_;
 };
 
 using ClosureUse = std::pair<const char*, void (*)(Closure)>;
@@ -85,21 +85,21 @@ void expect_level_memory(const std::function<Promise<void>(const Promise<void>&,
 TEST(Lifetime, EveryApiKeepsACallableInPlaceUntilItsPromiseSettlesAndNoLonger) {
   for (const ClosureUse& use : closure_uses) {
     SCOPED_TRACE(use.first);
-    Closure::Census census;
+    Closure::Instances instances;
     in_loop([&] {
-      use.second(Closure(census));
-      set_timeout([&] { EXPECT_EQ(census.intact.size(), 0U); }, 10ms);
+      use.second(Closure(instances));
+      set_timeout([&] { EXPECT_EQ(instances.intact.size(), 0U); }, 10ms);
     });
-    EXPECT_EQ(census.finished_intact, 1);
+    EXPECT_EQ(instances.finished_intact, 1);
   }
 }
 
 TEST(Lifetime, SoDoTheCallsThatStartALoop) {
-  Closure::Census census;
-  run(Closure(census));
-  run_module(Closure(census));
-  block_on(Closure(census));
-  EXPECT_EQ(census.finished_intact, 3);
+  Closure::Instances instances;
+  run(Closure(instances));
+  run_module(Closure(instances));
+  block_on(Closure(instances));
+  EXPECT_EQ(instances.finished_intact, 3);
 }
 
 TEST(Lifetime, SoDoesSubmit) {

@@ -1,7 +1,7 @@
 // The turn, and what a loop offers its callbacks.
+#include <rondo/detail/platform.hpp>
 #include <rondo/fs.hpp>
 #include <rondo/loop_handle.hpp>
-#include <rondo/runtime/platform.hpp>
 
 #include "runtime/harness.hpp"
 

@@ -1,6 +1,6 @@
 #include <map>
 #include <mutex>
-#include <rondo/workers/broadcast_core.hpp>
+#include <rondo/detail/broadcast_core.hpp>
 #include <unordered_map>
 
 namespace rondo::detail {
@@ -58,8 +58,8 @@ void BroadcastInbox::announce_seal() noexcept {
   });
 }
 
-BroadcastCore::BroadcastCore(std::string channel_name, std::type_index type, std::size_t capacity, Ref<PortCore> feeder,
-                             Site site)
+BroadcastCore::BroadcastCore(std::string channel_name, std::type_index type, std::size_t capacity,
+                             Handle<PortCore> feeder, Site site)
     : Resource(Nature::wait),
       name(std::move(channel_name)),
       inbox(std::make_shared<BroadcastInbox>(*this, capacity)),
@@ -73,8 +73,8 @@ BroadcastCore::BroadcastCore(std::string channel_name, std::type_index type, std
                                                  "' is already open with another message type; give each type its "
                                                  "own name, or use a std::variant");
   }
-  seat_ = group_->version.fetch_add(1);
-  group_->members.emplace(seat_, inbox);
+  member_id_ = group_->version.fetch_add(1);
+  group_->members.emplace(member_id_, inbox);
   if (found == groups.end()) groups.emplace(name, group_);  // last, so that a throw leaves no empty group
   set_busy(false);                                          // the private port holds the loop while it is read
   open(site);
@@ -84,8 +84,8 @@ const std::vector<std::shared_ptr<BroadcastInbox>>& BroadcastCore::others() {
   if (others_version_ != group_->version.load()) [[unlikely]] {
     const std::lock_guard lock(broadcast_registry().mutex);
     others_.clear();
-    for (const auto& [seat, member] : group_->members) {
-      if (seat != seat_) others_.push_back(member);
+    for (const auto& [id, member] : group_->members) {
+      if (id != member_id_) others_.push_back(member);
     }
     others_version_ = group_->version.load();
   }
@@ -98,7 +98,7 @@ void BroadcastCore::leave_group() noexcept {
   others_.clear();
   const std::shared_ptr<BroadcastGroup> group = std::move(group_);
   const std::lock_guard lock(broadcast_registry().mutex);
-  group->members.erase(seat_);
+  group->members.erase(member_id_);
   group->version.fetch_add(1);
   if (group->members.empty()) broadcast_registry().groups.erase(name);
 }
@@ -108,8 +108,8 @@ void BroadcastCore::close() noexcept {
   end_stream_if_due();
 }
 
-void BroadcastCore::let_go(Ref<BroadcastCore> channel) noexcept {
-  if (!channel->has_listener) channel->close();
+void BroadcastCore::on_last_handle() noexcept {
+  if (!has_listener) close();
 }
 
 void BroadcastCore::count_arrival() noexcept {

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include <future>
-#include <rondo/runtime/wait.hpp>
+#include <rondo/detail/wait.hpp>
 
 #include "pool_core.hpp"
 

@@ -32,10 +32,10 @@ PoolClient& PoolClient::find_or_make(const std::shared_ptr<PoolThreads>& pool) {
   const auto client = make_ref<PoolClient>(pool);
   clients.reserve(clients.size() + 1);  // so that nothing fails once the pool knows of it
   // The client of a closed pool only refuses jobs, until this callback is over.
-  if (!pool->core->add_desk(client->desk_)) next_tick([client] { client->review(); });
+  if (!pool->core->add_caller(client->caller_)) next_tick([client] { client->review(); });
   clients.push_back(client.get());
   client->open(current_loop->running);
-  client->desk_->review->client = client.get();
+  client->caller_->review->client = client.get();
   return *(latest = client.get());
 }
 
@@ -43,18 +43,18 @@ PoolClient::PoolClient(std::shared_ptr<PoolThreads> pool)
     : Source(Nature::work),
       threads_(std::move(pool)),
       core_(*threads_->core),
-      desk_(std::make_shared<Desk>(core_.workers())),
-      book_(*this, &desk_->withdrawn) {
+      caller_(std::make_shared<Caller>(core_.workers())),
+      calls_(*this, &caller_->withdrawn) {
   set_busy(false);
 }
 
 PoolClient::~PoolClient() = default;
 
 PoolClient::Admission PoolClient::admit() {
-  if (submitted_ < desk_->limit.load() && !core_.is_troubled()) [[likely]] {
+  if (submitted_ < caller_->limit.load() && !core_.is_troubled()) [[likely]] {
     return Admission::granted;
   }
-  return core_.admit(*desk_);
+  return core_.admit(*caller_);
 }
 
 std::exception_ptr PoolClient::failure_for(Admission admission) {
@@ -68,22 +68,22 @@ std::exception_ptr PoolClient::failure_for(Admission admission) {
 
 void PoolClient::send(std::unique_ptr<RemoteCall>& call) {
   if (observation.times.load()) call->submitted_at = std::chrono::steady_clock::now();
-  desk_->jobs.push(call.get());
+  caller_->jobs.push(call.get());
   std::ignore = call.release();
   ++submitted_;
-  core_.roster.announce_job(desk_->fence);
+  core_.idle_workers.announce_job(caller_->fence);
   activate();
 }
 
 bool PoolClient::is_ready() noexcept {
-  return std::ranges::any_of(desk_->results, [](auto& results) { return results.readable() != 0; });
+  return std::ranges::any_of(caller_->results, [](auto& results) { return results.readable() != 0; });
 }
 
 void PoolClient::deliver(LoopCore& loop) noexcept {
-  const std::size_t seats = desk_->results.size();
-  for (std::size_t visited = 0; visited < seats; ++visited) {
-    if (++first_to_serve_ == seats) first_to_serve_ = 0;
-    auto& results = desk_->results[first_to_serve_];
+  const std::size_t slots = caller_->results.size();
+  for (std::size_t visited = 0; visited < slots; ++visited) {
+    if (++first_to_serve_ == slots) first_to_serve_ = 0;
+    auto& results = caller_->results[first_to_serve_];
     std::size_t left = results.readable();
     for (std::size_t distance = 0; distance < std::min(left, prefetch_distance); ++distance)
       prefetch(results, distance);
@@ -93,7 +93,7 @@ void PoolClient::deliver(LoopCore& loop) noexcept {
       loop.dispatch(site(), [&] {
         std::unique_ptr<RemoteCall> job = std::move(results.front());
         results.pop_front();
-        book_.complete(std::move(job));
+        calls_.complete(std::move(job));
       });
     }
   }
@@ -101,18 +101,18 @@ void PoolClient::deliver(LoopCore& loop) noexcept {
 }
 
 void PoolClient::arm(Sleeper& sleeper) noexcept {
-  for (auto& results : desk_->results) results.data_bell().arm(sleeper);
+  for (auto& results : caller_->results) results.data_bell().arm(sleeper);
 }
 
 void PoolClient::review() noexcept {
   if (const std::exception_ptr failure = core_.failure()) {
-    while (std::unique_ptr<RemoteCall> job{desk_->jobs.claim(submitted_)}) {
-      if (!job->claim()) desk_->withdrawn.fetch_sub(1);
+    while (std::unique_ptr<RemoteCall> job{caller_->jobs.claim(submitted_)}) {
+      if (!job->claim()) caller_->withdrawn.fetch_sub(1);
       job->fail(failure);
-      book_.complete(std::move(job));
+      calls_.complete(std::move(job));
     }
   }
-  if (!core_.is_closing() || book_.waiting() != 0 || !is_open()) return;
+  if (!core_.is_closing() || calls_.waiting() != 0 || !is_open()) return;
   const Ref<PoolClient> keep(*this);
   finish();
   leave();
@@ -121,11 +121,11 @@ void PoolClient::review() noexcept {
 void PoolClient::leave() noexcept {
   if (latest == this) latest = nullptr;
   std::erase(loop_local<LocalClients>().clients, this);
-  desk_->review->client = nullptr;
-  book_.abandon();
-  while (RemoteCall* job = desk_->jobs.claim(submitted_)) delete job;
-  for (auto& results : desk_->results) results.clear();
-  core_.remove_desk(*desk_);
+  caller_->review->client = nullptr;
+  calls_.abandon();
+  while (RemoteCall* job = caller_->jobs.claim(submitted_)) delete job;
+  for (auto& results : caller_->results) results.clear();
+  core_.remove_caller(*caller_);
 }
 
 }  // namespace rondo::detail

@@ -31,35 +31,35 @@ PoolCore::~PoolCore() {
   if (observation.observer != nullptr) observation.observer->on_pool_end(*this);
 }
 
-bool PoolCore::add_desk(const std::shared_ptr<Desk>& desk) {
+bool PoolCore::add_caller(const std::shared_ptr<Caller>& caller) {
   const std::lock_guard lock(mutex_);
   if (is_closing()) return false;
-  for (Seat& seat : seats_) seat.room.reserve(std::bit_ceil(desks_.size() + 1));
-  desks_.push_back(desk);
-  desks_version_.fetch_add(1);
+  for (Slot& slot : slots_) slot.room.reserve(std::bit_ceil(callers_.size() + 1));
+  callers_.push_back(caller);
+  callers_version_.fetch_add(1);
   return true;
 }
 
-void PoolCore::remove_desk(const Desk& desk) noexcept {
+void PoolCore::remove_caller(const Caller& caller) noexcept {
   std::unique_lock lock(mutex_);
-  std::erase_if(desks_, [&](const auto& other) { return other.get() == &desk; });
-  desks_version_.fetch_add(1);
-  if (is_closing() && desks_.empty()) end_workers(std::move(lock));
+  std::erase_if(callers_, [&](const auto& other) { return other.get() == &caller; });
+  callers_version_.fetch_add(1);
+  if (is_closing() && callers_.empty()) end_workers(std::move(lock));
 }
 
-void PoolCore::refresh_visits(std::size_t index) noexcept {
-  Seat& seat = seats_[index];
-  seat.visits.clear();  // without the mutex, since a desk may die with users' results in it
+void PoolCore::refresh_cursors(std::size_t index) noexcept {
+  Slot& slot = slots_[index];
+  slot.cursors.clear();  // without the mutex, since a caller may die with users' results in it
   const std::lock_guard lock(mutex_);
-  if (seat.visits.capacity() < seat.room.capacity()) seat.visits.swap(seat.room);
-  for (const auto& desk : desks_) seat.visits.push_back({.desk = desk});
+  if (slot.cursors.capacity() < slot.room.capacity()) slot.cursors.swap(slot.room);
+  for (const auto& caller : callers_) slot.cursors.push_back({.caller = caller});
 }
 
 std::size_t PoolCore::count_queued(bool with_withdrawn) const noexcept {
   std::ptrdiff_t count = 0;
-  for (const auto& desk : desks_) {
-    const std::ptrdiff_t withdrawn = with_withdrawn ? 0 : desk->withdrawn.load();
-    count += std::max<std::ptrdiff_t>(0, static_cast<std::ptrdiff_t>(desk->jobs.size()) - withdrawn);
+  for (const auto& caller : callers_) {
+    const std::ptrdiff_t withdrawn = with_withdrawn ? 0 : caller->withdrawn.load();
+    count += std::max<std::ptrdiff_t>(0, static_cast<std::ptrdiff_t>(caller->jobs.size()) - withdrawn);
   }
   return static_cast<std::size_t>(count);
 }
@@ -69,7 +69,7 @@ std::size_t PoolCore::queued() {
   return count_queued(false);
 }
 
-PoolClient::Admission PoolCore::admit(Desk& desk) {
+PoolClient::Admission PoolCore::admit(Caller& caller) {
   // A cancelled job stays in the queue until a worker gets to it. These are bounded too, for when none does.
   constexpr std::size_t most_withdrawn = std::size_t{1} << 20U;
   constexpr std::size_t largest_share = std::size_t{1} << 16U;
@@ -85,8 +85,8 @@ PoolClient::Admission PoolCore::admit(Desk& desk) {
   if (waiting >= options.max_queue || count_queued(true) >= waiting + most_withdrawn) {
     return PoolClient::Admission::queue_full;
   }
-  const std::size_t share = std::min((options.max_queue - waiting - 1) / desks_.size(), largest_share);
-  for (const auto& each : desks_) each->limit.store(each->jobs.pushed() + share + (each.get() == &desk ? 1 : 0));
+  const std::size_t share = std::min((options.max_queue - waiting - 1) / callers_.size(), largest_share);
+  for (const auto& each : callers_) each->limit.store(each->jobs.pushed() + share + (each.get() == &caller ? 1 : 0));
   return PoolClient::Admission::granted;
 }
 
@@ -97,22 +97,22 @@ std::exception_ptr PoolCore::failure() {
 
 void PoolCore::tell_clients() noexcept {
   troubled_.store(true);
-  for (const auto& desk : desks_) desk->review->wake();
+  for (const auto& caller : callers_) caller->review->wake();
 }
 
 void PoolCore::close() noexcept {
   std::unique_lock lock(mutex_);
   if (closing_.exchange(true)) return;
   tell_clients();
-  if (desks_.empty()) end_workers(std::move(lock));
+  if (callers_.empty()) end_workers(std::move(lock));
 }
 
 void PoolCore::end_workers(std::unique_lock<std::mutex> lock) noexcept {
   if (std::exchange(ending_, true)) return;
   retry_.notify_all();
-  lock.unlock();  // terminate() runs users' stop callbacks, and the seats' links no longer change
-  for (const Seat& seat : seats_) {
-    if (seat.link) seat.link->terminate(0);
+  lock.unlock();  // terminate() runs users' stop callbacks, and the slots' links no longer change
+  for (const Slot& slot : slots_) {
+    if (slot.link) slot.link->terminate(0);
   }
 }
 
@@ -123,10 +123,10 @@ void PoolCore::when_ended(Task notice) {
   notice();
 }
 
-std::shared_ptr<LoopLink> PoolCore::take_seat(std::size_t index) {
+std::shared_ptr<LoopLink> PoolCore::new_worker_link(std::size_t index) {
   const std::lock_guard lock(mutex_);
   if (ending_) return nullptr;
-  return seats_[index].link = std::make_shared<LoopLink>();
+  return slots_[index].link = std::make_shared<LoopLink>();
 }
 
 void PoolCore::report_failure(std::exception_ptr failure, bool passing) {
@@ -154,7 +154,7 @@ PoolThreads::PoolThreads(PoolOptions options, WorkerInit init)
   try {
     for (std::size_t index = 0; index < core->workers(); ++index) {
       threads_.push_back(start_thread(core->options.name + " " + std::to_string(index),
-                                      [pool = core, index] { occupy_seat(*pool, index); }));
+                                      [pool = core, index] { run_pool_worker(*pool, index); }));
     }
   } catch (...) {
     end_and_join();

@@ -1,14 +1,14 @@
 // What a pool's callers and workers share.
 //
-// Each calling loop has a desk: one queue of jobs, from which any worker claims one at a time, and a queue of results
-// from each worker. The mutex guards only the list of desks and the pool's rare changes of state.
+// Each calling loop has a caller: one queue of jobs, from which any worker claims one at a time, and a queue of results
+// from each worker. The mutex guards only the list of callers and the pool's rare changes of state.
 //
-// No job waits while a worker is free: see roster.hpp.
+// No job waits while a worker is free: see idle_workers.hpp.
 //
-// The bound: each desk may push up to its `limit` without asking. At that limit it counts all the queues and shares out
-// the room that is left. Callers that race with a sharing can each get one job past the bound.
+// The bound: each caller may push up to its `limit` without asking. At that limit it counts all the queues and shares
+// out the room that is left. Callers that race with a sharing can each get one job past the bound.
 //
-// Closing: no desk is added, each client leaves once its jobs have come back, and the last one ends the workers.
+// Closing: no caller is added, each client leaves once its jobs have come back, and the last one ends the workers.
 #pragma once
 
 #include <condition_variable>
@@ -17,11 +17,11 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <rondo/detail/channel_queue.hpp>
+#include <rondo/detail/claim_queue.hpp>
+#include <rondo/detail/doorbell.hpp>
+#include <rondo/detail/idle_workers.hpp>
 #include <rondo/pool.hpp>
-#include <rondo/queues/channel_queue.hpp>
-#include <rondo/queues/claim_queue.hpp>
-#include <rondo/queues/doorbell.hpp>
-#include <rondo/queues/roster.hpp>
 #include <vector>
 
 namespace rondo::detail {
@@ -38,20 +38,20 @@ struct ReviewNotice final : Notice {
   PoolClient* client = nullptr;  // only the calling loop touches it
 };
 
-struct Desk {
-  explicit Desk(std::size_t workers) : results(workers) {}
+struct Caller {
+  explicit Caller(std::size_t workers) : results(workers) {}
 
   ClaimQueue<RemoteCall> jobs;                                     // owns the calls that it holds
-  std::vector<ChannelQueue<std::unique_ptr<RemoteCall>>> results;  // by seat
+  std::vector<ChannelQueue<std::unique_ptr<RemoteCall>>> results;  // by slot
   const Ref<ReviewNotice> review = make_ref<ReviewNotice>(current_loop->link);
   alignas(cache_line) AdaptiveFence fence;
   Atomic<std::uint64_t> limit{0};
   Atomic<std::ptrdiff_t> withdrawn{0};  // jobs in the queue that were cancelled, and do not count
 };
 
-// A desk as one worker sees it.
-struct alignas(cache_line) Visit {
-  std::shared_ptr<Desk> desk;
+// A caller as one worker sees it.
+struct alignas(cache_line) CallerCursor {
+  std::shared_ptr<Caller> caller;
   std::uint64_t end_of_batch = 0;
 };
 
@@ -66,10 +66,10 @@ class PoolCore final : public PoolView {
   // Callers.
 
   // False if the pool is closed.
-  bool add_desk(const std::shared_ptr<Desk>& desk);
-  void remove_desk(const Desk& desk) noexcept;
-  // The slow way in: when the desk is at its limit, or the pool is not running as usual.
-  PoolClient::Admission admit(Desk& desk);
+  bool add_caller(const std::shared_ptr<Caller>& caller);
+  void remove_caller(const Caller& caller) noexcept;
+  // The slow way in: when the caller is at its limit, or the pool is not running as usual.
+  PoolClient::Admission admit(Caller& caller);
   // Why the workers cannot start, or null.
   std::exception_ptr failure();
   [[nodiscard]] std::size_t queued() override;
@@ -85,26 +85,26 @@ class PoolCore final : public PoolView {
   // Workers.
 
   // Null once the workers are to end.
-  std::shared_ptr<LoopLink> take_seat(std::size_t index);
+  std::shared_ptr<LoopLink> new_worker_link(std::size_t index);
   // A worker has given up starting. If `passing`, this returns when it should try again.
   void report_failure(std::exception_ptr failure, bool passing);
   void report_thread_end();
 
-  [[nodiscard]] std::uint64_t desks_version() const noexcept { return desks_version_.load(); }
-  // That worker's list of desks. Its thread alone touches it.
-  std::vector<Visit>& visits_of(std::size_t index) noexcept { return seats_[index].visits; }
-  void refresh_visits(std::size_t index) noexcept;
+  [[nodiscard]] std::uint64_t callers_version() const noexcept { return callers_version_.load(); }
+  // That worker's list of callers. Its thread alone touches it.
+  std::vector<CallerCursor>& cursors_of(std::size_t index) noexcept { return slots_[index].cursors; }
+  void refresh_cursors(std::size_t index) noexcept;
 
   const PoolOptions options;
   const WorkerInit init;
-  Roster roster{options.workers};
+  IdleWorkers idle_workers{options.workers};
 
  private:
-  struct Seat {
+  struct Slot {
     std::shared_ptr<LoopLink> link;  // of its latest loop
-    std::vector<Visit> visits;
-    // Empty. Each caller makes room here for its desk, so a worker that has no memory still finds every job.
-    std::vector<Visit> room;
+    std::vector<CallerCursor> cursors;
+    // Empty. Each caller makes room here for its caller, so a worker that has no memory still finds every job.
+    std::vector<CallerCursor> room;
   };
 
   // Under the mutex.
@@ -112,14 +112,14 @@ class PoolCore final : public PoolView {
   void end_workers(std::unique_lock<std::mutex> lock) noexcept;
   [[nodiscard]] std::size_t count_queued(bool with_withdrawn) const noexcept;
 
-  alignas(cache_line) Atomic<std::uint64_t> desks_version_{0};
+  alignas(cache_line) Atomic<std::uint64_t> callers_version_{0};
   Atomic<bool> closing_{false};
   Atomic<bool> troubled_{false};  // closing, or no worker can start
 
   alignas(cache_line) std::mutex mutex_;
   std::condition_variable retry_;
-  std::vector<std::shared_ptr<Desk>> desks_;
-  std::vector<Seat> seats_{options.workers};
+  std::vector<std::shared_ptr<Caller>> callers_;
+  std::vector<Slot> slots_{options.workers};
   std::vector<Task> end_notices_;
   std::exception_ptr failure_;
   std::size_t failed_for_now_ = 0;
@@ -144,7 +144,7 @@ class PoolThreads : Pinned {
 };
 
 // The body of a worker's thread.
-void occupy_seat(PoolCore& pool, std::size_t index);
+void run_pool_worker(PoolCore& pool, std::size_t index);
 // The pool whose worker the calling thread is, if any.
 const PoolCore* pool_of_this_thread() noexcept;
 

@@ -14,36 +14,31 @@ constinit thread_local const PoolCore* own_pool = nullptr;
 class JobServer final : public Source {
  public:
   JobServer(PoolCore& pool, std::size_t index, bool& ran_a_job)
-      : Source(Nature::wait), pool_(pool), index_(index), member_(pool.roster, index), ran_a_job_(ran_a_job) {}
+      : Source(Nature::wait), pool_(pool), index_(index), member_(pool.idle_workers, index), ran_a_job_(ran_a_job) {}
 
   [[nodiscard]] std::string_view kind() const noexcept override { return "pool worker"; }
 
  private:
-  // Owns a suspended job, and sends it home when destroyed: finished, or cut short by the loop's end.
-  class Escort {
-   public:
-    Escort(JobServer& server, std::shared_ptr<Desk> desk, std::unique_ptr<RemoteCall> job, time_point started) noexcept
-        : server_(server), desk_(std::move(desk)), job_(std::move(job)), started_(started) {
-      server.count_suspended(1);
-    }
-    Escort(Escort&&) noexcept = default;
-    ~Escort() {
-      if (!job_) return;
-      if (!job_->has_outcome()) {
-        job_->fail(cut_short(errc::worker_exited, "Pool::run: the worker ended before the job had finished"));
-      }
-      server_->send_home(*desk_, std::move(job_), started_);
-      server_->count_suspended(-1);
+  // For a job that counts as suspended.
+  struct Reply {
+    static std::exception_ptr unfinished() noexcept {
+      return cut_short(errc::worker_exited, "Pool::run: the worker ended before the job had finished");
     }
 
-    [[nodiscard]] RemoteCall& call() const noexcept { return *job_; }
+    void operator()(std::unique_ptr<RemoteCall> job) const noexcept {
+      server->send_home(*caller, std::move(job), started);
+      server->count_suspended(-1);
+    }
 
-   private:
-    Ref<JobServer> server_;
-    std::shared_ptr<Desk> desk_;
-    std::unique_ptr<RemoteCall> job_;
-    time_point started_;
+    Ref<JobServer> server;
+    std::shared_ptr<Caller> caller;
+    time_point started;
   };
+
+  CallGuard<Reply> guard(const std::shared_ptr<Caller>& caller, std::unique_ptr<RemoteCall> job, time_point started) {
+    count_suspended(1);
+    return {std::move(job), {Ref(*this), caller, started}};
+  }
 
   [[nodiscard]] bool has_room() const noexcept { return suspended_ < pool_.options.max_jobs_per_worker; }
 
@@ -54,16 +49,16 @@ class JobServer final : public Source {
     activate();
   }
 
-  void refresh_visits() noexcept {
-    const std::uint64_t version = pool_.desks_version();
-    if (version == desks_version_) return;
-    desks_version_ = version;
-    pool_.refresh_visits(index_);
+  void refresh_cursors() noexcept {
+    const std::uint64_t version = pool_.callers_version();
+    if (version == callers_version_) return;
+    callers_version_ = version;
+    pool_.refresh_cursors(index_);
   }
 
   bool has_jobs() noexcept {
-    refresh_visits();
-    return std::ranges::any_of(visits_, [](const Visit& visit) { return visit.desk->jobs.size() != 0; });
+    refresh_cursors();
+    return std::ranges::any_of(cursors_, [](const CallerCursor& cursor) { return cursor.caller->jobs.size() != 0; });
   }
 
   void pass_the_search_on() noexcept {
@@ -73,15 +68,15 @@ class JobServer final : public Source {
   bool is_ready() noexcept override { return has_room() && has_jobs(); }
 
   void deliver(LoopCore& loop) noexcept override {
-    for (Visit& visit : visits_) visit.end_of_batch = visit.desk->jobs.look();
+    for (CallerCursor& cursor : cursors_) cursor.end_of_batch = cursor.caller->jobs.look();
     const std::size_t suspended_before = suspended_;
     std::size_t ran = 0;
     // It stops at a job that suspends, so that such jobs spread over the workers.
-    for (std::size_t empty = 0; empty < visits_.size() && suspended_ <= suspended_before;) {
+    for (std::size_t empty = 0; empty < cursors_.size() && suspended_ <= suspended_before;) {
       if (loop.is_ending() || !loop.slice.allows_step()) return;
-      if (++next_visit_ >= visits_.size()) next_visit_ = 0;
-      const Visit& visit = visits_[next_visit_];
-      std::unique_ptr<RemoteCall> job(visit.desk->jobs.claim(visit.end_of_batch));
+      if (++next_cursor_ >= cursors_.size()) next_cursor_ = 0;
+      const CallerCursor& cursor = cursors_[next_cursor_];
+      std::unique_ptr<RemoteCall> job(cursor.caller->jobs.claim(cursor.end_of_batch));
       if (!job) {
         ++empty;
         continue;
@@ -90,43 +85,43 @@ class JobServer final : public Source {
       ++ran;
       ran_a_job_ = true;
       if (member_.is_counted_on()) [[unlikely]] {
-        const std::shared_ptr<Desk> desk = visit.desk;  // the list of visits may change
+        const std::shared_ptr<Caller> caller = cursor.caller;  // the list of cursors may change
         pass_the_search_on();
-        run(loop, desk, std::move(job));
+        run(loop, caller, std::move(job));
       } else {
-        run(loop, visit.desk, std::move(job));
+        run(loop, cursor.caller, std::move(job));
       }
     }
     let_work_gather(ran);
     member_.set_searching(!may_get_busy() && pool_.workers() > 1);
   }
 
-  void run(LoopCore& loop, const std::shared_ptr<Desk>& desk, std::unique_ptr<RemoteCall> job) noexcept {
+  void run(LoopCore& loop, const std::shared_ptr<Caller>& caller, std::unique_ptr<RemoteCall> job) noexcept {
     if (!job->claim()) {
-      desk->withdrawn.fetch_sub(1);
-      return send_home(*desk, std::move(job), untimed);
+      caller->withdrawn.fetch_sub(1);
+      return send_home(*caller, std::move(job), untimed);
     }
     const time_point started = job->submitted_at == untimed ? untimed : std::chrono::steady_clock::now();
     loop.dispatch({}, [&] {
-      if (job->may_suspend()) return run_escorted(Escort(*this, desk, std::move(job), started));
+      if (job->may_suspend()) return guard(caller, std::move(job), started).run_to_end();
       job->run();
-      send_home(*desk, std::move(job), started);
+      send_home(*caller, std::move(job), started);
     });
     if (job) [[unlikely]] {
-      const Escort never_run(*this, desk, std::move(job), started);
+      guard(caller, std::move(job), started);
     }
   }
 
-  void send_home(Desk& desk, std::unique_ptr<RemoteCall> job, time_point started) const noexcept {
+  void send_home(Caller& caller, std::unique_ptr<RemoteCall> job, time_point started) const noexcept {
     if (started != untimed) [[unlikely]] {
       observation.observer->on_job_end(pool_, started - job->submitted_at, std::chrono::steady_clock::now() - started);
     }
     trace_sent(job->homeward());
-    auto& results = desk.results[index_];
+    auto& results = caller.results[index_];
     try {
       results.reserve();
     } catch (const std::bad_alloc&) {
-      return desk.review->carry(std::move(job));
+      return caller.review->carry(std::move(job));
     }
     results.push(std::move(job));
     results.prefetch_slots();
@@ -137,8 +132,9 @@ class JobServer final : public Source {
     if (!has_room()) return;  // the job that finishes first activates it
     member_.set_may_get_busy(may_get_busy());
     member_.park(sleeper, [this] {
-      refresh_visits();
-      return std::ranges::any_of(visits_, [](const Visit& visit) { return visit.desk->fence.is_skipping(); });
+      refresh_cursors();
+      return std::ranges::any_of(cursors_,
+                                 [](const CallerCursor& cursor) { return cursor.caller->fence.is_skipping(); });
     });
   }
 
@@ -146,11 +142,11 @@ class JobServer final : public Source {
 
   PoolCore& pool_;
   std::size_t index_;
-  Roster::Member member_;
+  IdleWorkers::Member member_;
   bool& ran_a_job_;
-  std::vector<Visit>& visits_ = pool_.visits_of(index_);
-  std::uint64_t desks_version_ = 0;
-  std::size_t next_visit_ = 0;
+  std::vector<CallerCursor>& cursors_ = pool_.cursors_of(index_);
+  std::uint64_t callers_version_ = 0;
+  std::size_t next_cursor_ = 0;
   std::size_t suspended_ = 0;
 };
 
@@ -159,12 +155,12 @@ class Attempt {
  public:
   // Empty once the workers are to end.
   std::optional<LoopOutcome> run(PoolCore& pool, std::size_t index) noexcept try {
-    const std::shared_ptr<LoopLink> link = pool.take_seat(index);
+    const std::shared_ptr<LoopLink> link = pool.new_worker_link(index);
     if (!link) return std::nullopt;
     LoopOptions options = pool.options.loop;
     options.name = name = pool.options.name + " " + std::to_string(index);
     LoopOutcome outcome = run_loop(link, std::move(options), [&] { start_serving(pool, index); });
-    pool.visits_of(index).clear();
+    pool.cursors_of(index).clear();
     return outcome;
   } catch (...) {
     return LoopOutcome::failure_to_start(std::current_exception());
@@ -197,7 +193,7 @@ class Attempt {
 
 const PoolCore* pool_of_this_thread() noexcept { return own_pool; }
 
-void occupy_seat(PoolCore& pool, std::size_t index) {
+void run_pool_worker(PoolCore& pool, std::size_t index) {
   constexpr int most_attempts = 3;
   own_pool = &pool;
   int failed_starts = 0;

@@ -1,16 +1,12 @@
+#include <rondo/detail/failure_scope.hpp>
 #include <rondo/port.hpp>
-#include <rondo/runtime/cause_of_death.hpp>
 #include <string>
 
 namespace rondo::detail {
 namespace {
 
-std::unique_ptr<PortWaiter> take_first(List<PortWaiter>& waiters) noexcept {
-  return std::unique_ptr<PortWaiter>(&waiters.pop_front());
-}
-
-void serve_first(List<PortWaiter>& waiters) {
-  const std::unique_ptr<PortWaiter> waiter = take_first(waiters);
+void serve_first(WaitQueue<PortWaiter>& waiters) {
+  const std::unique_ptr<PortWaiter> waiter = waiters.pop();
   try {
     waiter->serve();
   } catch (...) {
@@ -20,7 +16,7 @@ void serve_first(List<PortWaiter>& waiters) {
 
 // Why a port that is being destroyed now is going, if it is a failure.
 std::exception_ptr failure_in_progress() noexcept {
-  if (std::exception_ptr cause = CauseOfDeath::current()) return cause;
+  if (std::exception_ptr cause = FailureScope::current()) return cause;
   if (std::uncaught_exceptions() == 0) return nullptr;
   return make_failure(errc::closed, "Port::receive: an exception destroyed the other end, so the stream is incomplete");
 }
@@ -33,17 +29,19 @@ std::size_t checked_capacity(std::size_t capacity) {
 }
 
 PortCore::PortCore(Ref<ChannelCore> channel, bool is_left) noexcept
-    : Source(Nature::wait), channel_(std::move(channel)), is_left_(is_left) {}
+    : Source(Nature::wait), channel_(std::move(channel)), is_left_(is_left) {
+  owner_ = LoopId::none;
+}
 
 void PortCore::require_ended_here(std::string_view operation) const {
-  if (is_of_this_thread(bound_to_)) return;
+  if (is_of_this_thread(owner_)) return;
   throw Error(errc::wrong_thread, std::string(operation) +
                                       " was used on another thread than its loop's; a port can only move to another "
                                       "loop before it starts receiving, and a Worker not at all");
 }
 
 void PortCore::require_free() const {
-  if (bound_to_ == LoopId::none) return;
+  if (owner_ == LoopId::none) return;
   throw Error(errc::wrong_thread,
               "a port cannot go to another loop once it receives or listens, while a send waits on it, or if it is a "
               "worker's parent port");
@@ -58,8 +56,8 @@ std::exception_ptr PortCore::send_refused() { return make_failure(errc::closed, 
 
 void PortCore::bind(std::string_view operation, Site site) {
   require_loop(operation);
-  if (bound_to_ != LoopId::none) require_owner(bound_to_, operation);
-  bound_to_ = current_loop_id;
+  if (owner_ != LoopId::none) require_owner(owner_, operation);
+  owner_ = current_loop_id;
   bound_for_good_ = true;
   review(site);
 }
@@ -91,26 +89,10 @@ void PortCore::add_close_listener(Task listener, Site site) {
   review(site);
 }
 
-void PortCore::add_receiver(std::unique_ptr<PortWaiter> waiter, const std::stop_token& token, Site site) {
-  add_waiter(receivers_, std::move(waiter), token, "Port::receive");
-  review(site);
-}
-
-void PortCore::add_sender(std::unique_ptr<PortWaiter> waiter, const std::stop_token& token, Site site) {
-  add_waiter(senders_, std::move(waiter), token, "Port::send");
-  bound_to_ = current_loop_id;
-  review(site);
-}
-
-void PortCore::add_waiter(List<PortWaiter>& list, std::unique_ptr<PortWaiter> waiter, const std::stop_token& token,
-                          const char* operation) {
-  waiter->watcher.watch(token, [this, stopped = waiter.get(), operation] {
-    const Ref<PortCore> keep(*this);
-    stopped->unlink();
-    std::unique_ptr<PortWaiter>(stopped)->reject(cancellation_of(operation));
-    review();
-  });
-  list.push_back(*waiter.release());
+void PortCore::cancel(Waiter& waiter, const char* operation) {
+  const Ref<PortCore> keep(*this);
+  waiter.cancel(cancellation_of(operation));
+  review();
 }
 
 void PortCore::flush_senders() {
@@ -124,9 +106,9 @@ void PortCore::pause_until(PromiseCore& promise) {
     self->paused_ = false;
     self->activate();
   };
-  promise.notify_when_settled(*new Microtask<decltype(resume)>(std::move(resume), site()));
+  promise.notify_when_settled(*new FunctionMicrotask<decltype(resume)>(std::move(resume), site()));
   paused_ = true;
-  if (owner_ != nullptr) owner_->on_pause();
+  if (worker_ != nullptr) worker_->on_pause();
 }
 
 void PortCore::close(std::exception_ptr failure) noexcept {
@@ -139,23 +121,24 @@ void PortCore::close(std::exception_ptr failure) noexcept {
   activate();
 }
 
-void PortCore::let_go(Ref<PortCore> port) noexcept {
-  const LoopId owner = port->bound_to_;
-  release_on_owner(owner, std::move(port), &let_go_here);
+// A worker decides for its own port.
+void PortCore::on_last_handle() noexcept {
+  if (worker_ == nullptr) let_go();
 }
 
-void PortCore::let_go_here(Ref<PortCore> port) noexcept {
-  if (port->listener_) return;
-  port->close(port->own_side().closed.load() ? nullptr : failure_in_progress());
+void PortCore::let_go() noexcept {
+  if (listener_) return;
+  const Ref<PortCore> keep(*this);
+  close(own_side().closed.load() ? nullptr : failure_in_progress());
   // A receive() that is waiting still gets what has arrived. Nothing else can read it now.
-  port->receives_ = false;
-  if (port->receivers_.empty()) port->discard_messages();
-  port->activate();
+  receives_ = false;
+  if (receivers_.empty()) discard_messages();
+  activate();
 }
 
 void PortCore::let_go_when_idle() noexcept {
   lets_go_when_idle_ = (!receivers_.empty() || !senders_.empty()) && !failure_in_progress();
-  if (!lets_go_when_idle_) let_go_here(Ref<PortCore>(*this));
+  if (!lets_go_when_idle_) let_go();
 }
 
 bool PortCore::is_exhausted() noexcept {
@@ -166,7 +149,7 @@ bool PortCore::is_exhausted() noexcept {
 
 std::exception_ptr PortCore::receive_failure() noexcept {
   if (closed_first_) return own_side().failure;
-  if (owner_ != nullptr && peer_side().failure) owner_->on_failure_received(peer_side().failure);
+  if (worker_ != nullptr && peer_side().failure) worker_->on_failure_received(peer_side().failure);
   return peer_side().failure;
 }
 
@@ -187,7 +170,7 @@ void PortCore::review(Site site) {
     if (!is_open()) open(site);
     activate();
   } else if (!bound_for_good_) {
-    bound_to_ = LoopId::none;
+    owner_ = LoopId::none;
     finish();
   } else if (is_closed()) {
     finish();
@@ -229,13 +212,13 @@ void PortCore::deliver(LoopCore& loop) noexcept {
   }
   if (epilogue_is_due()) {
     awaits_epilogue_ = false;
-    owner_->on_epilogue(loop);
+    worker_->on_epilogue(loop);
   }
   review();
 }
 
 void PortCore::serve_senders() {
-  while (!senders_.empty() && is_closed()) take_first(senders_)->reject(send_refused());
+  while (!senders_.empty() && is_closed()) senders_.pop()->reject(send_refused());
   while (!senders_.empty() && has_room()) serve_first(senders_);
   review();
 }
@@ -261,9 +244,9 @@ void PortCore::on_finish() noexcept {
 }
 
 void PortCore::on_loop_end() noexcept {
-  close(CauseOfDeath::current());
-  while (!senders_.empty()) take_first(senders_);
-  while (!receivers_.empty()) take_first(receivers_);
+  close(FailureScope::current());
+  senders_.clear();
+  receivers_.clear();
   awaits_epilogue_ = false;
   close_listeners_ = {};
   // The listener's captures may own this very port, whose handle must then see that there is none.

@@ -1,11 +1,10 @@
 #include <sched.h>
 
 #include <cerrno>
-#include <rondo/runtime/cause_of_death.hpp>
-#include <rondo/runtime/platform.hpp>
-#include <rondo/runtime/wait.hpp>
+#include <rondo/detail/failure_scope.hpp>
+#include <rondo/detail/platform.hpp>
+#include <rondo/detail/worker_core.hpp>
 #include <rondo/timers.hpp>
-#include <rondo/workers/worker_core.hpp>
 #include <string>
 
 namespace rondo::detail {
@@ -19,17 +18,17 @@ void pin_this_thread(int cpu) {
   throw Error(static_cast<std::errc>(errno), "start_worker: cannot pin the worker to CPU " + std::to_string(cpu));
 }
 
-LoopOutcome run_worker(const std::shared_ptr<LoopLink>& link, WorkerOptions options, Ref<PortCore> parent,
+LoopOutcome run_worker(const std::shared_ptr<LoopLink>& link, WorkerOptions options, Handle<PortCore> parent,
                        std::unique_ptr<WorkerEntry> entry) {
   LoopOutcome outcome = run_loop(link, std::move(options.loop), [&] {
     if (options.cpu) pin_this_thread(*options.cpu);
     parent->bind("start_worker", {});  // it ends with this thread, so it may not leave
-    entry->call(parent);
+    entry->call(std::move(parent));
   });
   if (outcome.stuck) print_failure(outcome, options.name);
-  const CauseOfDeath cause(outcome.cause(options.name));
+  const FailureScope cause(outcome.cause(options.name));
   entry.reset();
-  PortCore::let_go(std::move(parent));
+  parent = {};
   return outcome;
 }
 
@@ -45,12 +44,9 @@ class WorkerCore::EndNotice final : public Notice {
   WorkerCore& worker_;
 };
 
-WorkerCore::WorkerCore(const WorkerOptions& options, Ref<PortCore> port, Ref<PortCore> far_port,
+WorkerCore::WorkerCore(const WorkerOptions& options, PortCore& port, Handle<PortCore> far_port,
                        std::unique_ptr<WorkerEntry> entry, Site site)
-    : Resource(Nature::work),
-      link(std::make_shared<LoopLink>()),
-      port_(std::move(port)),
-      kind_("worker '" + options.name + "'") {
+    : Resource(Nature::work), link(std::make_shared<LoopLink>()), port_(port), kind_("worker '" + options.name + "'") {
   port_->bind("start_worker", site);
   // The thread may use `this`: the parent keeps it open until the join.
   WorkerOptions named = options;
@@ -60,12 +56,12 @@ WorkerCore::WorkerCore(const WorkerOptions& options, Ref<PortCore> port, Ref<Por
     outcome_ = run_worker(link, std::move(options), std::move(far_port), std::move(entry));
     ended->wake();
   });
-  port_->set_owner(this);
+  port_->set_worker(this);
   open(site);
   ends_with_parent_.emplace(current_loop->link->stop.get_token(), Terminate{link.get()});
 }
 
-WorkerCore::~WorkerCore() { port_->set_owner(nullptr); }
+WorkerCore::~WorkerCore() { port_->set_worker(nullptr); }
 
 void WorkerCore::on_thread_end() {
   join_ending_thread(thread_);
@@ -80,13 +76,16 @@ void WorkerCore::on_epilogue(LoopCore& loop) noexcept {
   if (outcome_.failure && error_listeners.listener_count() != 0) {
     claimed_ = outcome_.failure;
     loop.dispatch(site(), [this] { error_listeners.emit(outcome_.failure); });
-  } else if (!has_handles_ || !port_->may_receive(outcome_.failure)) {
+  } else if (!has_handles() || !port_->may_receive(outcome_.failure)) {
     loop.dispatch({}, [this] { raise_unclaimed_failure(); });
   }
   error_listeners = {};
   exit_delivered_ = true;
-  loop.dispatch(site(), [this] { std::exchange(exit_listeners_, {}).emit(exit_code()); });
-  loop.dispatch(site(), [this] { std::exchange(terminators_, {}).emit(exit_code()); });
+  loop.dispatch(site(), [this] {
+    exit_waiters_.resolve_all(exit_code());
+    std::exchange(exit_listeners_, {}).emit(exit_code());
+  });
+  loop.dispatch(site(), [this] { terminators_.resolve_all(exit_code()); });
   if (!has_unclaimed_failure()) finish();
 }
 
@@ -96,7 +95,7 @@ void WorkerCore::on_failure_received(const std::exception_ptr& failure) noexcept
 }
 
 void WorkerCore::release_terminators() noexcept {
-  if (!thread_.joinable() && port_->is_paused()) std::exchange(terminators_, {}).emit(exit_code());
+  if (!thread_.joinable() && port_->is_paused()) terminators_.resolve_all(exit_code());
 }
 
 void WorkerCore::raise_unclaimed_failure() noexcept {
@@ -116,7 +115,8 @@ void WorkerCore::on_loop_end() noexcept {
   ends_with_parent_.reset();
   error_listeners = {};
   exit_listeners_ = {};
-  terminators_ = {};
+  exit_waiters_.clear();
+  terminators_.clear();
 }
 
 void WorkerCore::add_exit_listener(Callback<void(const int&)> listener) {
@@ -128,14 +128,14 @@ void WorkerCore::add_exit_listener(Callback<void(const int&)> listener) {
   }
 }
 
-Promise<int> WorkerCore::wait_for_exit(const char* operation, Emitter<int>& listeners, const std::stop_token& token) {
+Promise<int> WorkerCore::wait_for_exit(const char* operation, Waiters<int>& waiters, const std::stop_token& token) {
   require_owner(owner(), operation);
   if (exit_delivered_ && !token.stop_requested()) return resolved(exit_code());
-  return wait_for_event<int>(operation, token, listeners);
+  return waiters.wait(operation, token);
 }
 
 Promise<int> WorkerCore::exited(const std::stop_token& token) {
-  return wait_for_exit("Worker::exited", exit_listeners_, token);
+  return wait_for_exit("Worker::exited", exit_waiters_, token);
 }
 
 Promise<int> WorkerCore::terminate(const std::stop_token& token) {
@@ -152,26 +152,19 @@ void WorkerCore::set_both_refs(bool has_ref) noexcept {
   port_->set_ref(has_ref);
 }
 
-void WorkerCore::let_go(Ref<WorkerCore> worker) noexcept {
-  worker->has_handles_ = false;
-  worker->port_->let_go_when_idle();
-  if (!worker->exit_delivered_ || !worker->is_open()) return;
+void WorkerCore::on_last_handle() noexcept {
+  port_->let_go_when_idle();
+  if (!exit_delivered_ || !is_open()) return;
   // Not from inside the destructor that brought us here.
-  const auto conclude = [worker] {
+  const auto conclude = [worker = Ref(*this)] {
     worker->raise_unclaimed_failure();
     worker->finish();
   };
   try {
     next_tick(conclude);
   } catch (const std::bad_alloc&) {
-    defer_to_pending_phase(conclude, worker->site());
+    defer_to_pending_phase(conclude, site());
   }
-}
-
-WorkerHandles::~WorkerHandles() {
-  if (!core) return;
-  const LoopId owner = core->owner();
-  release_on_owner(owner, std::move(core), &WorkerCore::let_go);
 }
 
 }  // namespace rondo::detail

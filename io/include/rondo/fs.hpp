@@ -5,9 +5,9 @@
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
+#include <rondo/detail/callback.hpp>
 #include <rondo/fs/file.hpp>
 #include <rondo/promise.hpp>
-#include <rondo/queues/callback.hpp>
 #include <rondo/result.hpp>
 #include <stop_token>
 #include <string>

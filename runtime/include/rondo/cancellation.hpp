@@ -5,13 +5,13 @@
 #include <concepts>
 #include <cstddef>
 #include <exception>
+#include <rondo/detail/gathering.hpp>
+#include <rondo/detail/handle.hpp>
+#include <rondo/detail/wait_queue.hpp>
 #include <rondo/promise.hpp>
-#include <rondo/runtime/gathering.hpp>
-#include <rondo/runtime/stop_watcher.hpp>
 #include <rondo/timers.hpp>
 #include <stop_token>
 #include <utility>
-#include <vector>
 
 namespace rondo {
 namespace detail {
@@ -41,24 +41,19 @@ std::exception_ptr timeout_after(std::chrono::nanoseconds limit, Site site) noex
 
 // Shared by a TaskGroup and its unsettled tasks, so it outlives a group that is dropped. Only its loop touches it.
 // Each increment of `running` is paired with one finish_task(), and there are joiners only while it is above zero.
-struct GroupState : Counted {
+struct GroupState : LoopOwned {
   ~GroupState() override;
   void request_stop() const;
   void finish_task(const std::exception_ptr& outcome);
   void settle_joiners();
+  void on_last_handle() noexcept override;
 
-  LoopId owner = current_loop_id;
   std::stop_source stop;
   StopWatcher outer_watcher;
   std::size_t running = 0;
   std::exception_ptr failure;  // the first real one, or else the first cancellation
   bool failure_seen = false;   // by a joiner
-
-  struct Joiner {
-    Resolver<void> resolver;
-    StopWatcher watcher;
-  };
-  std::vector<Joiner> joiners;
+  Waiters<void> joiners;
 };
 
 }  // namespace detail
@@ -113,12 +108,11 @@ class TaskGroup {
   explicit TaskGroup(const std::stop_token& outer);
   TaskGroup() : TaskGroup(std::stop_token()) {}
   TaskGroup(TaskGroup&&) noexcept = default;
-  ~TaskGroup();
 
   // Calls function(args...) now, with the group's token first if it takes one.
   template <class F, class... Args>
   void spawn(F&& function, Args&&... args) {
-    const detail::Ref group(checked("TaskGroup::spawn"));
+    const detail::Ref group(state_.on_its_loop("TaskGroup::spawn"));
     const auto call = [&] {
       if constexpr (detail::Spawnable<std::decay_t<F>, std::decay_t<Args>...>) {
         return rondo::spawn(std::forward<F>(function), std::forward<Args>(args)...);
@@ -140,13 +134,13 @@ class TaskGroup {
   // Settles when every task has, and rejects with the first failure. Stopping `token` stops the group.
   Promise<void> join(const std::stop_token& token = {});
 
-  void request_stop() { checked("TaskGroup::request_stop").request_stop(); }
-  [[nodiscard]] std::stop_token stop_token() const { return checked("TaskGroup::stop_token").stop.get_token(); }
+  void request_stop() { state_.on_its_loop("TaskGroup::request_stop").request_stop(); }
+  [[nodiscard]] std::stop_token stop_token() const {
+    return state_.on_its_loop("TaskGroup::stop_token").stop.get_token();
+  }
 
  private:
-  [[nodiscard]] detail::GroupState& checked(std::string_view operation) const;
-
-  detail::Ref<detail::GroupState> state_;
+  detail::Handle<detail::GroupState> state_;
 };
 
 }  // namespace rondo

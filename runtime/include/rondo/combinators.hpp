@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <exception>
 #include <optional>
+#include <rondo/detail/gathering.hpp>
 #include <rondo/promise.hpp>
-#include <rondo/runtime/gathering.hpp>
 #include <stdexcept>
 #include <tuple>
 #include <type_traits>

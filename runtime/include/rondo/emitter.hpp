@@ -1,16 +1,16 @@
 // Node's EventEmitter, for one kind of event.
 //
-// A listener may add or remove listeners, emit again, or destroy the emitter. So emit() holds the roster that it goes
-// through, and a roster that is held is copied before a change.
+// A listener may add or remove listeners, emit again, or destroy the emitter. So emit() holds the list that it goes
+// through, and a list that is held is copied before a change.
 #pragma once
 
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <rondo/detail/callback.hpp>
+#include <rondo/detail/ref.hpp>
 #include <rondo/promise.hpp>
-#include <rondo/queues/callback.hpp>
-#include <rondo/queues/ref.hpp>
 #include <utility>
 #include <vector>
 
@@ -40,15 +40,15 @@ class Emitter {
   // False if there is no such listener.
   bool off(ListenerId id) { return shared_ && shared_->remove(id); }
 
-  [[nodiscard]] std::size_t listener_count() const noexcept { return shared_ ? shared_->roster->listeners.size() : 0; }
+  [[nodiscard]] std::size_t listener_count() const noexcept { return shared_ ? shared_->list->listeners.size() : 0; }
 
   // Calls, now and in order, the listeners that there were when it began. False if there were none.
   // What a listener throws goes to the caller, and the later ones are not called.
   bool emit(const Args&... args) const {
     if (listener_count() == 0) return false;
     const detail::Ref<Shared> shared = shared_;
-    const detail::Ref<Roster> roster = shared->roster;
-    for (const auto& listener : roster->listeners) {
+    const detail::Ref<ListenerList> list = shared->list;
+    for (const auto& listener : list->listeners) {
       if (listener->once) {
         if (listener->called) continue;
         shared->remove(listener->id);
@@ -68,22 +68,22 @@ class Emitter {
     Function callback;
     ListenerId id;
     bool once;
-    bool called = false;  // an outer emit() may still have it on its roster
+    bool called = false;  // an outer emit() may still have it on its list
   };
 
   // In order of id.
-  struct Roster : detail::Counted {
+  struct ListenerList : detail::Counted {
     std::vector<detail::Ref<Listener>> listeners;
   };
 
   struct Shared : detail::Counted {
     std::vector<detail::Ref<Listener>>& editable() {
-      if (roster->shared()) {
-        auto copy = detail::make_ref<Roster>();
-        copy->listeners = roster->listeners;
-        roster = std::move(copy);
+      if (list->shared()) {
+        auto copy = detail::make_ref<ListenerList>();
+        copy->listeners = list->listeners;
+        list = std::move(copy);
       }
-      return roster->listeners;
+      return list->listeners;
     }
 
     bool remove(ListenerId id) {
@@ -95,7 +95,7 @@ class Emitter {
       return true;
     }
 
-    detail::Ref<Roster> roster = detail::make_ref<Roster>();
+    detail::Ref<ListenerList> list = detail::make_ref<ListenerList>();
     std::uint64_t last_id = 0;
   };
 

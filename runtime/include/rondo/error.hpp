@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <exception>
-#include <rondo/queues/callback.hpp>
+#include <rondo/detail/callback.hpp>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -44,12 +44,12 @@ std::error_code error_code_of(const std::exception_ptr& failure) noexcept;
 namespace detail {
 
 // A parameter that takes a text, or a function that puts one together. It lets the callee deal with a lack of memory.
-class Wording {
+class LazyText {
  public:
   template <std::convertible_to<std::string_view> Text>
-  Wording(const Text& text) noexcept : compose_([view = std::string_view(text)] { return std::string(view); }) {}
+  LazyText(const Text& text) noexcept : compose_([view = std::string_view(text)] { return std::string(view); }) {}
   template <std::invocable Compose>
-  Wording(const Compose& compose) noexcept : compose_([&compose] { return std::string(compose()); }) {}
+  LazyText(const Compose& compose) noexcept : compose_([&compose] { return std::string(compose()); }) {}
 
   [[nodiscard]] std::string text() { return compose_(); }
 
@@ -67,10 +67,10 @@ bool is_bad_alloc(const std::exception_ptr& failure) noexcept;
 std::exception_ptr lack_of_memory() noexcept;
 
 // Each of these gives that if there is no memory for its Error.
-std::exception_ptr make_failure(std::error_code code, Wording what) noexcept;
-std::exception_ptr make_failure(std::errc code, Wording what) noexcept;
+std::exception_ptr make_failure(std::error_code code, LazyText what) noexcept;
+std::exception_ptr make_failure(std::errc code, LazyText what) noexcept;
 // What an operation rejects with when its stop token is stopped.
-std::exception_ptr cancellation_of(Wording operation) noexcept;
+std::exception_ptr cancellation_of(LazyText operation) noexcept;
 
 }  // namespace detail
 }  // namespace rondo

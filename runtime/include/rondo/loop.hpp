@@ -5,11 +5,11 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <rondo/detail/launch.hpp>
 #include <rondo/error.hpp>
 #include <rondo/loop_options.hpp>
 #include <rondo/phase.hpp>
 #include <rondo/promise.hpp>
-#include <rondo/runtime/launch.hpp>
 #include <stop_token>
 #include <type_traits>
 #include <utility>
@@ -29,7 +29,7 @@ template <std::invocable F>
 void queue_microtask(F&& callback, detail::Site site = detail::Site::current()) {
   detail::LoopCore& loop = detail::require_loop("queue_microtask");
   loop.microtasks.push(
-      *new detail::Microtask<detail::CallbackFor<F>>(detail::as_callback(std::forward<F>(callback)), site));
+      *new detail::FunctionMicrotask<detail::CallbackFor<F>>(detail::as_callback(std::forward<F>(callback)), site));
 }
 
 // Turns begun so far: 0 in main() and in the first timer pass.

@@ -3,8 +3,8 @@
 
 #include <concepts>
 #include <memory>
+#include <rondo/detail/remote_call.hpp>
 #include <rondo/promise.hpp>
-#include <rondo/runtime/remote_call.hpp>
 #include <stop_token>
 #include <utility>
 
@@ -19,8 +19,8 @@ LoopLink* link_of(const LoopHandle& handle) noexcept;
 bool post_surely(const LoopHandle& target, Task&& task) noexcept;
 
 void trace_as_message(Task& task);
-CallBook& book_of_handle_calls();
-void send_call(const std::shared_ptr<LoopLink>& target, CallBook& book, std::unique_ptr<RemoteCall>& call);
+PendingCalls& pending_handle_calls();
+void send_call(const std::shared_ptr<LoopLink>& target, PendingCalls& calls, std::unique_ptr<RemoteCall>& call);
 
 template <class F>
 concept NotStopToken = !std::same_as<std::decay_t<F>, std::stop_token>;
@@ -62,9 +62,9 @@ class LoopHandle {
   // A call that has not started never will, once `token` is stopped. `function` gets the token if it takes one first.
   template <class F, class... Args>
   auto call(const std::stop_token& token, F&& function, Args&&... args) const {
-    detail::CallBook& book = detail::book_of_handle_calls();
-    return book.issue([&](auto& remote) { detail::send_call(link_, book, remote); }, token, std::forward<F>(function),
-                      std::forward<Args>(args)...);
+    detail::PendingCalls& calls = detail::pending_handle_calls();
+    return calls.issue([&](auto& remote) { detail::send_call(link_, calls, remote); }, token, std::forward<F>(function),
+                       std::forward<Args>(args)...);
   }
 
   bool operator==(const LoopHandle&) const = default;

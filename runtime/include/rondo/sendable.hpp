@@ -6,7 +6,7 @@
 #include <functional>
 #include <iterator>
 #include <memory>
-#include <rondo/runtime/type_parts.hpp>
+#include <rondo/detail/type_parts.hpp>
 #include <span>
 #include <string_view>
 #include <type_traits>

@@ -3,8 +3,8 @@
 
 #include <chrono>
 #include <concepts>
+#include <rondo/detail/scheduled.hpp>
 #include <rondo/promise.hpp>
-#include <rondo/runtime/scheduled.hpp>
 #include <stop_token>
 #include <type_traits>
 #include <utility>

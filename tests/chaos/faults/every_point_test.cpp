@@ -68,12 +68,25 @@ TEST_P(EveryPoint, ALoopEnds) {
   EXPECT_GT(at_each_point(GetParam(), Fault::loop_end, check), 0U);
 }
 
-TEST_P(EveryPoint, AMoveThrows) {
+class EveryMove : public EveryPoint {};
+
+TEST_P(EveryMove, Throws) {
   if (RONDO_THREAD_SANITIZER && GetParam().name == std::string_view("LoopThread")) {
     GTEST_SKIP() << "ThreadSanitizer's pthread_once, which std::promise uses, never recovers from an exception";
   }
-  at_each_point(GetParam(), Fault::move, [](const Verdict& verdict) { expect_clear_failure(verdict, {"to move"}); });
+  const auto check = [](const Verdict& verdict) { expect_clear_failure(verdict, {"to move"}); };
+  EXPECT_GT(at_each_point(GetParam(), Fault::move, check), 0U);
 }
+
+std::vector<Operation> operations_that_move_a_fragile() {
+  std::vector<Operation> operations = loop_operations();
+  operations.append_range(worker_operations());
+  std::erase_if(operations, [](const Operation& operation) { return !operation.moves_a_fragile; });
+  return operations;
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, EveryMove, ::testing::ValuesIn(operations_that_move_a_fragile()),
+                         ::testing::PrintToStringParamName());
 
 TEST_P(EveryPoint, AThreadOrADescriptorIsRefused) {
   at_each_point(GetParam(), Fault::thread,

@@ -4,8 +4,8 @@
 
 #include <atomic>
 #include <memory>
+#include <rondo/detail/observer.hpp>
 #include <rondo/loop.hpp>
-#include <rondo/runtime/observer.hpp>
 #include <stdexcept>
 #include <system_error>
 #include <thread>
@@ -108,6 +108,8 @@ DescriptorShortage::DescriptorShortage(std::size_t spare) {
 
 DescriptorShortage::~DescriptorShortage() { exchange_descriptor_limit(usual_limit_); }
 
+using ThreadBody = void*;  // a std::unique_ptr to a private type, which the ABI passes by its address
+
 // NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
 extern "C" {
 
@@ -134,13 +136,14 @@ void* __real_malloc(std::size_t size);
 void* __wrap_malloc(std::size_t size) { return lacks_memory() ? nullptr : __real_malloc(size); }
 
 // libstdc++'s call of pthread_create, which the sanitizers replace themselves.
-void __real__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(
-    std::thread* thread, std::thread::_State_ptr body, void (*depends)());
-void __wrap__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(
-    std::thread* thread, std::thread::_State_ptr body, void (*depends)()) {
+void __real__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(std::thread* thread,
+                                                                                                  ThreadBody body,
+                                                                                                  void (*depends)());
+void __wrap__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(std::thread* thread,
+                                                                                                  ThreadBody body,
+                                                                                                  void (*depends)()) {
   if (strikes(Fault::thread)) throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again));
-  __real__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(thread, std::move(body),
-                                                                                               depends);
+  __real__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(thread, body, depends);
 }
 }
 // NOLINTEND(readability-identifier-naming)

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <rondo/queues/pinned.hpp>
+#include <rondo/detail/pinned.hpp>
 #include <vector>
 
 namespace rondo::chaos {

@@ -5,9 +5,9 @@
 
 #include <array>
 #include <latch>
-#include <rondo/queues/spare_places.hpp>
+#include <rondo/detail/platform.hpp>
+#include <rondo/detail/spare_places.hpp>
 #include <rondo/rondo.hpp>
-#include <rondo/runtime/platform.hpp>
 #include <thread>
 #include <vector>
 

@@ -91,13 +91,15 @@ Promise<int> broadcast() {
 
 }  // namespace
 
+constexpr bool moves = true;
+
 std::vector<Operation> loop_operations() {
   return {
-      {"NextTick", [](auto&) { return through_callback([](auto call) { next_tick(std::move(call)); }); }},
-      {"Microtask", [](auto&) { return through_callback([](auto call) { queue_microtask(std::move(call)); }); }},
-      {"Immediate", [](auto&) { return through_callback([](auto call) { set_immediate(std::move(call)); }); }},
-      {"Timeout", [](auto&) { return through_callback([](auto call) { set_timeout(std::move(call), 1ms); }); }},
-      {"Post", [](auto&) { return through_callback([](auto call) { this_loop().post(std::move(call)); }); }},
+      {"NextTick", [](auto&) { return through_callback([](auto call) { next_tick(std::move(call)); }); }, moves},
+      {"Microtask", [](auto&) { return through_callback([](auto call) { queue_microtask(std::move(call)); }); }, moves},
+      {"Immediate", [](auto&) { return through_callback([](auto call) { set_immediate(std::move(call)); }); }, moves},
+      {"Timeout", [](auto&) { return through_callback([](auto call) { set_timeout(std::move(call), 1ms); }); }, moves},
+      {"Post", [](auto&) { return through_callback([](auto call) { this_loop().post(std::move(call)); }); }, moves},
       {"Emitter",
        [](auto&) {
          return through_callback([](auto call) {
@@ -105,23 +107,28 @@ std::vector<Operation> loop_operations() {
            emitter.once(std::move(call));
            emitter.emit();
          });
-       }},
-      {"Chain", [](auto&) { return resolved(Fragile(answer)).then(pass_on_later).finally([] {}).then(value_of); }},
+       },
+       moves},
+      {"Chain", [](auto&) { return resolved(Fragile(answer)).then(pass_on_later).finally([] {}).then(value_of); },
+       moves},
       {"Rejection",
        [](auto&) {
          return rejected<int>(std::make_exception_ptr(answer)).catch_error([](const auto&) { return answer; });
        }},
-      {"Spawn", [](auto&) { return spawn(pass_on_later, Fragile(answer)).then(value_of); }},
+      {"Spawn", [](auto&) { return spawn(pass_on_later, Fragile(answer)).then(value_of); }, moves},
       {"All",
        [](auto&) {
          std::vector<Promise<Fragile>> promises;
          promises.push_back(pass_on_later(Fragile(1)));
          promises.push_back(pass_on_later(Fragile(answer)));
          return all(std::move(promises)).then([](const std::vector<Fragile>& values) { return values[1].value(); });
-       }},
+       },
+       moves},
       {"Race",
-       [](auto&) { return race(pass_on_later(Fragile(answer)), pass_on_later(Fragile(answer))).then(value_of); }},
-      {"Any", [](auto&) { return any(pass_on_later(Fragile(answer)), pass_on_later(Fragile(answer))).then(value_of); }},
+       [](auto&) { return race(pass_on_later(Fragile(answer)), pass_on_later(Fragile(answer))).then(value_of); },
+       moves},
+      {"Any", [](auto&) { return any(pass_on_later(Fragile(answer)), pass_on_later(Fragile(answer))).then(value_of); },
+       moves},
       {"CancelledSleep",
        [](auto&) {
          const std::stop_source stop;
@@ -139,14 +146,16 @@ std::vector<Operation> loop_operations() {
          group.spawn([] { return yield(); });
          const std::stop_source stop;
          return group.join(stop.get_token()).then([] { return answer; });
-       }},
+       },
+       moves},
       {"KeepAlive", [](auto&) { return yield().then([hold = keep_alive()] { return answer; }); }},
-      {"Call", [](auto& around) { return around.other_loop.call(pass_on, Fragile(answer)).then(value_of); }},
+      {"Call", [](auto& around) { return around.other_loop.call(pass_on, Fragile(answer)).then(value_of); }, moves},
       {"CallOfCoroutine",
        [](auto& around) {
          const std::stop_source stop;
          return around.other_loop.call(stop.get_token(), pass_on_later, Fragile(answer)).then(value_of);
-       }},
+       },
+       moves},
       {"ManyCalls",
        [](auto& around) {
          return many_calls(&around, [](auto& with) { return with.other_loop.call([] { return answer; }); });
@@ -162,7 +171,8 @@ std::vector<Operation> loop_operations() {
        [](auto&) {
          const LoopThread thread;
          return resolved(thread.submit([] { return Fragile(answer); }).get().value());
-       }},
+       },
+       moves},
   };
 }
 
@@ -174,7 +184,8 @@ std::vector<Operation> worker_operations() {
          Promise<int> received = right.receive().then(value_if_any);
          left.post(Fragile(answer));
          return received;
-       }},
+       },
+       moves},
       {"SendThatWaits",
        [](auto&) {
          auto [left, right] = make_channel<Fragile>({.capacity = 1});
@@ -184,7 +195,8 @@ std::vector<Operation> worker_operations() {
          right.receive();
          Promise<int> second = right.receive().then(value_if_any);
          return sent.then([left = std::move(left), right = std::move(right), second] { return second; });
-       }},
+       },
+       moves},
       {"Listener",
        [](auto&) {
          auto [left, right] = make_channel<Fragile>();
@@ -196,7 +208,8 @@ std::vector<Operation> worker_operations() {
          right.on_close([] {});
          left.post(Fragile(answer));
          return promise;
-       }},
+       },
+       moves},
       {"Worker",
        [](auto&) {
          const auto worker = start_worker<Fragile, Fragile>(echo_one);
@@ -204,14 +217,16 @@ std::vector<Operation> worker_operations() {
          return worker.receive().then([worker](const std::optional<Fragile>& reply) {
            return worker.exited().then([value = value_if_any(reply)] { return value; });
          });
-       }},
+       },
+       moves},
       {"MovedPort",
        [](auto&) {
          auto [left, right] = make_channel<Fragile>();
          start_worker<void, void>([](auto&, FragilePort& port, Fragile& message) { port.post(std::move(message)); },
                                   std::move(right), Fragile(answer));
          return left.receive().then([left = std::move(left)](const auto& reply) { return value_if_any(reply); });
-       }},
+       },
+       moves},
       {"Terminate",
        [](auto&) {
          const auto worker = start_worker<Fragile, Fragile>(echo_one);
@@ -219,7 +234,7 @@ std::vector<Operation> worker_operations() {
          return worker.terminate().then([] { return answer; });
        }},
       {"DroppedOnAnotherThread", [](auto& around) { return drop_elsewhere(around.other_loop); }},
-      {"Broadcast", [](auto&) { return broadcast(); }},
+      {"Broadcast", [](auto&) { return broadcast(); }, moves},
       {"WorkerEndsUnderCoroutines",
        [](auto&) {
          const auto worker = start_worker<void, void>([](auto&) {
@@ -228,22 +243,25 @@ std::vector<Operation> worker_operations() {
            exit_loop(answer);
          });
          return worker.exited().then([](int code) { return code != 0 ? answer : 0; });
-       }},
+       },
+       moves},
       {"ManyJobs",
        [](auto& around) {
          return many_calls(&around, [](auto& with) { return with.pool.run([] { return answer; }); });
        }},
-      {"Job", [](auto& around) { return around.pool.run(pass_on, Fragile(answer)).then(value_of); }},
+      {"Job", [](auto& around) { return around.pool.run(pass_on, Fragile(answer)).then(value_of); }, moves},
       {"CoroutineJob",
        [](auto& around) {
          const std::stop_source stop;
          return around.pool.run(stop.get_token(), pass_on_later, Fragile(answer)).then(value_of);
-       }},
+       },
+       moves},
       {"Map",
        [](auto& around) {
          return around.pool.map(std::vector{1, answer}, [](int value) { return Fragile(value); })
              .then([](const std::vector<Fragile>& values) { return values[1].value(); });
-       }},
+       },
+       moves},
       {"PoolLifetime",
        [](auto&) {
          const Pool pool({.workers = 2}, [] { return answer; });

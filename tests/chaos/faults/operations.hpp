@@ -24,6 +24,7 @@ struct Operation {
   const char* name;
   // Gives `answer`. If it throws or rejects, it leaves nothing that holds the loop open for ever.
   Promise<int> (*start)(const Surroundings&);
+  bool moves_a_fragile = false;
 
   friend std::ostream& operator<<(std::ostream& stream, const Operation& operation) { return stream << operation.name; }
 };

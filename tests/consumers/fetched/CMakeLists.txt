@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(fetched_consumer LANGUAGES CXX)
 
 # The consumer's own BUILD_TESTING must not bring in Rondo's tests.

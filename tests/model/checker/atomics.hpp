@@ -1,4 +1,4 @@
-// What rondo/queues/atomic.hpp offers when it is built for the checker.
+// What rondo/detail/atomic.hpp offers when it is built for the checker.
 #pragma once
 
 #include <cstring>

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <exception>
 #include <optional>
+#include <rondo/detail/broadcast_core.hpp>
 #include <rondo/port.hpp>
-#include <rondo/workers/broadcast_core.hpp>
 #include <stop_token>
 #include <string>
 #include <typeinfo>
@@ -21,6 +21,7 @@ struct BroadcastOptions {
 
 // Hears what the other channels of its name post from now on, in order for each sender. A sender never waits: a
 // channel that falls more than its capacity behind keeps what it holds, hears no more and then fails with queue_full.
+// Destroying it closes it, unless it has a message listener.
 template <class T>
 class BroadcastChannel {
   using Site = detail::Site;
@@ -36,21 +37,11 @@ class BroadcastChannel {
     auto [feeder, reader] = detail::make_ends<T, void>(options.capacity);
     reader->bind("BroadcastChannel", site);
     reader_ = Port<void, T>(std::move(reader));
-    core_ =
-        detail::make_ref<detail::BroadcastCore>(std::move(name), typeid(T), options.capacity, std::move(feeder), site);
+    core_ = detail::Handle(*detail::make_ref<detail::BroadcastCore>(std::move(name), typeid(T), options.capacity,
+                                                                    std::move(feeder), site));
   }
   BroadcastChannel(BroadcastChannel&&) noexcept = default;
-  BroadcastChannel& operator=(BroadcastChannel other) noexcept {
-    std::swap(core_, other.core_);
-    std::swap(reader_, other.reader_);
-    return *this;
-  }
-  // Closes it, unless it has a message listener.
-  ~BroadcastChannel() {
-    if (!core_) return;
-    const detail::LoopId owner = core_->owner();
-    detail::release_on_owner(owner, std::move(core_), &detail::BroadcastCore::let_go);
-  }
+  BroadcastChannel& operator=(BroadcastChannel&&) noexcept = default;
 
   // Sends a copy to every other channel of this name. False if this one is closed.
   bool post(const T& message) const {
@@ -64,23 +55,11 @@ class BroadcastChannel {
 
   // Empty once it is closed and drained. It rejects with queue_full instead if the channel fell behind.
   Promise<std::optional<T>> receive(const std::stop_token& token = {}, Site site = Site::current()) const {
-    using Received = std::optional<T>;
-    const auto& inbox = core("BroadcastChannel::receive").inbox;
-    auto [promise, resolver] = make_promise<Received>();
-    // Not then(), which could fail after the message has been taken.
-    detail::start_and_react<Received>(
-        [&] { return detail::PromiseAccess::unwrap(reader_.receive(token, site), "BroadcastChannel::receive"); },
-        [inbox, resolver = std::move(resolver)](detail::State<Received>& state) {
-          if (state.is_rejected()) return resolver.reject(state.error());
-          inbox->count_read();  // also the end of the stream, by when the count is of no use
-          try {
-            resolver.resolve(state.take());
-          } catch (...) {
-            resolver.reject(std::current_exception());
-          }
-        },
-        site);
-    return std::move(promise);
+    const auto count = [inbox = core("BroadcastChannel::receive").inbox](T&& message) {
+      inbox->count_read();
+      return std::move(message);
+    };
+    return detail::receive_converted<T>([&] { return reader_.receive(token, site); }, count, site);
   }
 
   // The one listener, in place of receive(). If it returns a promise, the next message waits for that.
@@ -93,7 +72,7 @@ class BroadcastChannel {
           return call(std::move(message));
         },
         site);
-    reader_.on_close([kept = core_] { kept->report_failure(); }, site);
+    reader_.on_close([kept = detail::Ref(channel)] { kept->report_failure(); }, site);
     channel.has_listener = true;
   }
 
@@ -116,7 +95,7 @@ class BroadcastChannel {
 
  private:
   detail::BroadcastCore& core(std::string_view operation) const {
-    return detail::on_its_thread(core_, operation);  // a channel whose loop has ended is simply closed
+    return core_.on_its_thread(operation);  // a channel whose loop has ended is simply closed
   }
 
   static void arrive(detail::BroadcastCore* channel, T&& message) {
@@ -129,8 +108,8 @@ class BroadcastChannel {
     channel->count_arrival();
   }
 
-  detail::Ref<detail::BroadcastCore> core_;
   Port<void, T> reader_;
+  detail::Handle<detail::BroadcastCore> core_;
 };
 
 }  // namespace rondo

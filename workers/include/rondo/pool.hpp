@@ -5,11 +5,11 @@
 #include <functional>
 #include <iterator>
 #include <memory>
+#include <rondo/detail/pool_client.hpp>
+#include <rondo/detail/pool_map.hpp>
 #include <rondo/loop_handle.hpp>
 #include <rondo/pool_options.hpp>
 #include <rondo/promise.hpp>
-#include <rondo/workers/pool_client.hpp>
-#include <rondo/workers/pool_map.hpp>
 #include <stop_token>
 #include <utility>
 

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <exception>
 #include <optional>
+#include <rondo/detail/port_end.hpp>
 #include <rondo/promise.hpp>
 #include <rondo/sendable.hpp>
-#include <rondo/workers/port_end.hpp>
 #include <stop_token>
 #include <utility>
 
@@ -82,7 +82,7 @@ class PortCalls {
 
  protected:
   PortCalls() = default;
-  explicit PortCalls(Ref<PortCore> core) noexcept : core_(std::move(core)) {}
+  explicit PortCalls(Handle<PortCore> core) noexcept : core_(std::move(core)) {}
 
   [[gnu::always_inline]] PortEnd<Send, Receive>& end(std::string_view operation) const {
     if (!core_) [[unlikely]] {
@@ -92,7 +92,7 @@ class PortCalls {
     return static_cast<PortEnd<Send, Receive>&>(*core_);
   }
 
-  Ref<PortCore> core_;
+  Handle<PortCore> core_;
 
  private:
   static void require_copyable() {
@@ -103,31 +103,26 @@ class PortCalls {
 std::size_t checked_capacity(std::size_t capacity);
 
 template <class A, class B>
-std::pair<Ref<PortCore>, Ref<PortCore>> make_ends(std::size_t capacity) {
+std::pair<Handle<PortCore>, Handle<PortCore>> make_ends(std::size_t capacity) {
   require_sendable<A, B>();
   const auto channel = make_ref<Channel<Stored<A>, Stored<B>>>(checked_capacity(capacity));
-  return {make_ref<PortEnd<Stored<A>, Stored<B>>>(channel, true, channel->from_left, channel->from_right),
-          make_ref<PortEnd<Stored<B>, Stored<A>>>(channel, false, channel->from_right, channel->from_left)};
+  const auto left = make_ref<PortEnd<Stored<A>, Stored<B>>>(channel, true, channel->from_left, channel->from_right);
+  const auto right = make_ref<PortEnd<Stored<B>, Stored<A>>>(channel, false, channel->from_right, channel->from_left);
+  return {Handle<PortCore>(*left), Handle<PortCore>(*right)};
 }
 
 }  // namespace detail
 
 // One end of a channel. Until it starts receiving it can be sent to another loop, with its queued messages.
+// Destroying it closes it, unless it has a message listener: then it lives until either end closes.
 template <class Send, class Receive>
 class Port : public detail::PortCalls<Send, Receive> {
  public:
   // An empty port, good only for assigning to.
   Port() = default;
-  explicit Port(detail::Ref<detail::PortCore> core) noexcept : detail::PortCalls<Send, Receive>(std::move(core)) {}
+  explicit Port(detail::Handle<detail::PortCore> core) noexcept : detail::PortCalls<Send, Receive>(std::move(core)) {}
   Port(Port&&) noexcept = default;
-  Port& operator=(Port other) noexcept {
-    std::swap(this->core_, other.core_);
-    return *this;
-  }
-  // Closes it, unless it has a message listener: then it lives until either end closes.
-  ~Port() {
-    if (this->core_) detail::PortCore::let_go(std::move(this->core_));
-  }
+  Port& operator=(Port&&) noexcept = default;
 
   // An unref'd port does not keep its loop alive.
   void ref() const { this->end("Port::ref").set_ref(true); }

@@ -4,11 +4,11 @@
 #include <concepts>
 #include <exception>
 #include <memory>
+#include <rondo/detail/worker_core.hpp>
 #include <rondo/loop.hpp>
 #include <rondo/loop_handle.hpp>
 #include <rondo/port.hpp>
 #include <rondo/worker_options.hpp>
-#include <rondo/workers/worker_core.hpp>
 #include <stop_token>
 #include <tuple>
 #include <type_traits>
@@ -26,8 +26,8 @@ class Worker : public detail::PortCalls<In, Out> {
 
   // An empty handle, good only for assigning to.
   Worker() = default;
-  Worker(detail::Ref<detail::PortCore> port, detail::Ref<detail::WorkerHandles> handles) noexcept
-      : detail::PortCalls<In, Out>(std::move(port)), handles_(std::move(handles)) {}
+  Worker(detail::Handle<detail::PortCore> port, detail::WorkerCore& worker) noexcept
+      : detail::PortCalls<In, Out>(std::move(port)), worker_(worker) {}
 
   // Gets what ended the worker, after its last message. Without a listener the failure becomes the parent's own,
   // unless receive() comes to it.
@@ -61,10 +61,10 @@ class Worker : public detail::PortCalls<In, Out> {
  private:
   detail::WorkerCore& core(std::string_view operation) const {
     this->end(operation);
-    return *handles_->core;
+    return *worker_;
   }
 
-  detail::Ref<detail::WorkerHandles> handles_;
+  detail::Handle<detail::WorkerCore> worker_;
 };
 
 namespace detail {
@@ -75,7 +75,7 @@ class EntryOf final : public WorkerEntry {
   template <class... From>
   explicit EntryOf(From&&... from) : parts_(std::forward<From>(from)...) {}
 
-  void call(Ref<PortCore> parent) override {
+  void call(Handle<PortCore> parent) override {
     parent_ = Port<Out, In>(std::move(parent));
     outcome_.call(*this);
   }
@@ -139,10 +139,9 @@ Worker<In, Out> start_worker(const WorkerOptions& options, detail::EntryFor<In, 
   (detail::require_free_to_leave(args), ...);
 
   auto [near, far] = detail::make_ends<In, Out>(options.capacity);
-  auto handles = detail::make_ref<detail::WorkerHandles>();  // first, so that nothing fails once the thread runs
-  handles->core = detail::make_ref<detail::WorkerCore>(options, near, std::move(far),
-                                                       entry.bind(std::forward<Args>(args)...), entry.site);
-  return {std::move(near), std::move(handles)};
+  const auto worker = detail::make_ref<detail::WorkerCore>(options, *near, std::move(far),
+                                                           entry.bind(std::forward<Args>(args)...), entry.site);
+  return {std::move(near), *worker};
 }
 
 template <class In, class Out, class... Args>

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <memory>
+#include <rondo/detail/handle.hpp>
 #include <rondo/promise.hpp>
 #include <stop_token>
 #include <string>
@@ -33,7 +33,7 @@ class File {
 
   // An empty handle, good only for assigning to.
   File() = default;
-  explicit File(std::shared_ptr<impl::OpenFile> file) noexcept : file_(std::move(file)) {}
+  explicit File(detail::Handle<impl::OpenFile> file) noexcept : file_(std::move(file)) {}
 
   // The next `count` bytes, 1 GiB at most: fewer at the end, and nothing after it. A pipe gives what it has as soon as
   // it has any. What a cancelled read had taken goes to the next one.
@@ -51,7 +51,7 @@ class File {
   Promise<void> close(const std::stop_token& token = {}, detail::Site site = detail::Site::current()) const;
 
  private:
-  std::shared_ptr<impl::OpenFile> file_;
+  detail::Handle<impl::OpenFile> file_;
 };
 
 // For reading.

@@ -51,7 +51,7 @@ namespace net {
 class Binding {
  public:
   Binding() = default;
-  Binding(detail::SocketFd fd, Address address, std::shared_ptr<const detail::SocketFile> file = {}) noexcept
+  Binding(detail::Descriptor fd, Address address, std::shared_ptr<const detail::SocketFile> file = {}) noexcept
       : fd_(std::move(fd)), address_(std::move(address)), file_(std::move(file)) {}
 
   [[nodiscard]] const Address& address() const noexcept { return address_; }
@@ -60,7 +60,7 @@ class Binding {
  private:
   friend class detail::Listener;
 
-  detail::SocketFd fd_;
+  detail::Descriptor fd_;
   Address address_;
   std::shared_ptr<const detail::SocketFile> file_;
 };
@@ -78,12 +78,8 @@ class Server {
   using bound_to_loop = std::true_type;
 
   // An empty handle, good only for assigning to.
-  Server() noexcept;
+  Server() = default;
   explicit Server(detail::ServerCore& core) noexcept;
-  Server(const Server& other) noexcept;
-  Server(Server&& other) noexcept;
-  Server& operator=(Server other) noexcept;
-  ~Server();
 
   [[nodiscard]] Address address() const;
   [[nodiscard]] std::uint16_t port() const { return address().port; }
@@ -111,7 +107,7 @@ class Server {
   void add_error_listener(detail::Callback<void(const std::exception_ptr&)> listener) const;
   Promise<void> close_within(std::chrono::nanoseconds grace, const std::stop_token& token) const;
 
-  detail::Ref<detail::ServerCore> core_;
+  detail::Handle<detail::ServerCore> core_;
 };
 
 }  // namespace net

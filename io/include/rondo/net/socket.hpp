@@ -6,8 +6,9 @@
 #include <cstdint>
 #include <exception>
 #include <filesystem>
+#include <rondo/detail/descriptor.hpp>
+#include <rondo/detail/handle.hpp>
 #include <rondo/net/address.hpp>
-#include <rondo/net/socket_fd.hpp>
 #include <rondo/promise.hpp>
 #include <stop_token>
 #include <string>
@@ -30,7 +31,7 @@ class DetachedSocket {
  private:
   friend class detail::SocketCore;
 
-  detail::SocketFd fd_;
+  detail::Descriptor fd_;
   Address remote_;
   std::string unread_;
   bool has_ended_ = false;
@@ -43,14 +44,10 @@ class Socket {
   using bound_to_loop = std::true_type;
 
   // An empty handle, good only for assigning to.
-  Socket() noexcept;
+  Socket() = default;
   // Makes a detached socket this loop's.
   explicit Socket(DetachedSocket detached, detail::Site site = detail::Site::current());
   explicit Socket(detail::SocketCore& core) noexcept;
-  Socket(const Socket& other) noexcept;
-  Socket(Socket&& other) noexcept;
-  Socket& operator=(Socket other) noexcept;
-  ~Socket();
 
   // The next bytes, or none at the end of the stream. A cancelled read leaves its bytes to the next one.
   Promise<std::string> read(const std::stop_token& token = {}) const;
@@ -94,7 +91,7 @@ class Socket {
  private:
   void add_close_listener(detail::Callback<void(const std::exception_ptr&)> listener) const;
 
-  detail::Ref<detail::SocketCore> core_;
+  detail::Handle<detail::SocketCore> core_;
 };
 
 // `host` is an address or a name. A name's addresses are tried in turn.

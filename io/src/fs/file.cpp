@@ -1,0 +1,239 @@
+// A File is a handle to an OpenFile, which the loop knows of and which shares a FileState with the requests on it.
+// The descriptor closes with the FileState, so never under a request that is away.
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <rondo/fs/file.hpp>
+
+#include "system_file.hpp"
+
+namespace rondo::fs {
+namespace impl {
+
+struct FileState : detail::Counted {
+  [[nodiscard]] std::size_t unread() const noexcept { return taken.size() - given; }
+
+  std::string give(std::size_t count) {
+    if (count < unread()) {
+      std::string piece = taken.substr(given, count);
+      given += count;
+      return piece;
+    }
+    taken.erase(0, std::exchange(given, 0));
+    return std::exchange(taken, {});
+  }
+
+  Request::Queue queue;
+  // Only the first request in the queue touches these.
+  SystemFile descriptor;
+  // Taken from the file and not yet given to the user, from `given` on. A cancelled read leaves its bytes here.
+  std::string taken;
+  std::size_t given = 0;
+  bool has_lost_bytes = false;  // they left the file, and there was no memory for them
+};
+
+namespace {
+
+// The part of a request that is on an open file.
+class OnFile {
+ protected:
+  explicit OnFile(FileState& state) : state_(state) {}
+
+  SystemFile& open_descriptor(const Request& request) const {
+    if (!state_->descriptor.is_open()) request.fail(errc::closed, "close() was called before it");
+    return state_->descriptor;
+  }
+
+  // For a read or write, which must happen where the user has got to.
+  [[nodiscard]] SystemFile& descriptor_in_step(const Request& request) const {
+    if (state_->has_lost_bytes) {
+      request.fail(std::make_error_code(std::errc::not_enough_memory), "an earlier read lost bytes");
+    }
+    return open_descriptor(request);
+  }
+
+  detail::Ref<FileState> state_;
+};
+
+class PieceRead final : OnFile, public RequestFor<std::string> {
+ public:
+  PieceRead(FileState& state, Call call, std::size_t count)
+      : OnFile(state), RequestFor(std::move(call)), count_(std::min(count, most_bytes_unsized)) {}
+
+ private:
+  std::optional<WouldBlock> work() override {
+    const SystemFile& file = descriptor_in_step(*this);
+    try {
+      const auto obstacle = file.read(*this, state_->taken, state_->given + count_);
+      return state_->unread() == 0 ? obstacle : std::nullopt;
+    } catch (const std::bad_alloc&) {
+      state_->has_lost_bytes = true;
+      throw;
+    }
+  }
+
+  std::string take() override { return state_->give(count_); }
+
+  std::size_t count_;
+};
+
+class PieceWrite final : OnFile, public Command {
+ public:
+  PieceWrite(FileState& state, Call call, std::string bytes)
+      : OnFile(state), Command(std::move(call)), bytes_(std::move(bytes)) {}
+
+ private:
+  std::optional<WouldBlock> work() override {
+    const SystemFile& file = descriptor_in_step(*this);
+    if (file.is_regular() && state_->unread() != 0) {
+      // The write goes where the user has read to, not where a cancelled read left off.
+      file.rewind(*this, state_->unread());
+      state_->give(state_->unread());
+    }
+    return file.write(*this, rest_);
+  }
+
+  std::string bytes_;
+  std::string_view rest_ = bytes_;
+};
+
+class Sync final : OnFile, public Command {
+ public:
+  Sync(FileState& state, Call call) : OnFile(state), Command(std::move(call)) {}
+
+ private:
+  std::optional<WouldBlock> work() override {
+    open_descriptor(*this).sync(*this);
+    return std::nullopt;
+  }
+};
+
+class Close final : OnFile, public Command {
+ public:
+  Close(FileState& state, Call call) : OnFile(state), Command(std::move(call)) {}
+
+ private:
+  std::optional<WouldBlock> work() override {
+    state_->descriptor.close(*this);
+    return std::nullopt;
+  }
+};
+
+}  // namespace
+
+class OpenFile final : public detail::Resource {
+ public:
+  OpenFile(detail::Ref<FileState> state, std::string path, bool writable)
+      : Resource(Nature::work), state_(std::move(state)), path_(std::move(path)), writable_(writable) {
+    set_busy(false);
+  }
+
+  [[nodiscard]] std::string_view kind() const noexcept override { return "file"; }
+
+  template <class R, class... Args>
+  static auto start(const detail::Handle<OpenFile>& file, const char* operation, const std::stop_token& token,
+                    detail::Site site, Args... args) {
+    Call call{operation, file.on_its_loop(operation).path_, token, site};
+    // A destructor may call while the loop is ending, and finds the file closed.
+    const detail::Ref<FileState> state = file->state_ ? file->state_ : detail::make_ref<FileState>();
+    return launch(detail::make_ref<R>(*state, std::move(call), std::move(args)...), &state->queue);
+  }
+
+ private:
+  void on_last_handle() noexcept override {
+    if (!is_open()) return;
+    const detail::Ref<FileState> state = std::move(state_);
+    // Closing may have to flush what was written, which is no work for the loop's thread.
+    if (writable_ && (!state->queue.empty() || state->descriptor.is_open())) {
+      try {
+        const auto close = detail::make_ref<Close>(*state, Call{"File::close", path_, {}, site()});
+        close->report_to([](const Result<void>&) {});
+        close->submit(&state->queue);
+      } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the state closes it here instead
+      }
+    }
+    finish();
+  }
+
+  void on_loop_end() noexcept override { state_.reset(); }
+
+  detail::Ref<FileState> state_;
+  std::string path_;
+  bool writable_;
+};
+
+namespace {
+
+class Opening final : public RequestFor<File> {
+ public:
+  Opening(Call call, int flags) : RequestFor(std::move(call)), flags_(flags) {}
+
+ private:
+  std::optional<WouldBlock> work() override { return state_->descriptor.open(*this, flags_); }
+
+  File take() override {
+    auto file = detail::make_ref<OpenFile>(std::move(state_), path(), (flags_ & O_ACCMODE) != O_RDONLY);
+    file->open(site());
+    return File(detail::Handle(*file));
+  }
+
+  detail::Ref<FileState> state_ = detail::make_ref<FileState>();
+  int flags_;
+};
+
+std::optional<int> flags_for(std::string_view mode) {
+  const auto has = [mode](char letter) { return mode.find(letter) != std::string_view::npos; };
+  const std::size_t kinds = std::ranges::count_if(std::string_view("rwa"), has);
+  const std::size_t options = std::ranges::count_if(std::string_view("+xs"), has);
+  if (kinds != 1 || kinds + options != mode.size() || (has('r') && has('x'))) return std::nullopt;
+
+  int flags = has('r') ? O_RDONLY : O_WRONLY;
+  if (has('+')) flags = O_RDWR;
+  if (has('w')) flags |= O_CREAT | O_TRUNC;
+  if (has('a')) flags |= O_CREAT | O_APPEND;
+  if (has('x')) flags |= O_EXCL;
+  if (has('s')) flags |= O_SYNC;
+  return flags;
+}
+
+}  // namespace
+}  // namespace impl
+
+Promise<std::string> File::read(std::size_t count, const std::stop_token& token, detail::Site site) const {
+  return impl::OpenFile::start<impl::PieceRead>(file_, "File::read", token, site, count);
+}
+
+Promise<void> File::write(std::string bytes, const std::stop_token& token, detail::Site site) const {
+  return impl::OpenFile::start<impl::PieceWrite>(file_, "File::write", token, site, std::move(bytes));
+}
+
+Promise<void> File::sync(const std::stop_token& token, detail::Site site) const {
+  return impl::OpenFile::start<impl::Sync>(file_, "File::sync", token, site);
+}
+
+Promise<void> File::close(const std::stop_token& token, detail::Site site) const {
+  return impl::OpenFile::start<impl::Close>(file_, "File::close", token, site);
+}
+
+Promise<File> open(const std::filesystem::path& path, const std::stop_token& token, detail::Site site) {
+  return open(path, Mode::read, token, site);
+}
+
+Promise<File> open(const std::filesystem::path& path, Mode mode, const std::stop_token& token, detail::Site site) {
+  constexpr std::array<std::string_view, 5> spellings{"r", "w", "a", "r+", "wx"};  // in Mode's order
+  return open(path, spellings.at(static_cast<std::size_t>(mode)), token, site);
+}
+
+Promise<File> open(const std::filesystem::path& path, std::string_view mode, const std::stop_token& token,
+                   detail::Site site) {
+  const std::optional<int> flags = impl::flags_for(mode);
+  const auto request = detail::make_ref<impl::Opening>(impl::Call{"fs::open", path, token, site}, flags.value_or(0));
+  if (flags) return impl::launch(request);
+  Promise<File> promise = request->promise();
+  request->refuse(
+      [&] { return std::string("'").append(mode) + "' is no mode; use r, w or a, followed by any of +, x and s"; });
+  return promise;
+}
+
+}  // namespace rondo::fs

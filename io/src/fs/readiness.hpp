@@ -1,0 +1,43 @@
+// Waiting for a pipe or a terminal. The loop does that, because a thread of libuv's that blocked could be neither
+// cancelled nor ended, and four of them would stop all file work in the process.
+#pragma once
+
+#include <uv.h>
+
+#include <cstdint>
+#include <rondo/detail/callback.hpp>
+#include <rondo/detail/resource.hpp>
+
+namespace rondo::fs::impl {
+
+// What a request must wait for before it can go on.
+struct WouldBlock {
+  enum class Until : std::uint8_t { readable, writable, a_moment_later };
+  Until until;
+  int descriptor = -1;
+};
+
+// finish() ends the wait, after which the descriptor may be closed.
+class Readiness final : public detail::Resource {
+ public:
+  Readiness() : Resource(Nature::wait) {}
+
+  [[nodiscard]] std::string_view kind() const noexcept override { return "wait for a pipe"; }
+
+  // Gives libuv's status. `on_ready` is called once at most, and must run none of the user's code.
+  [[nodiscard]] int watch(WouldBlock obstacle, detail::Task on_ready, detail::Site site);
+
+ private:
+  static void wake(void* self) noexcept;
+  void on_finish() noexcept override;
+  void on_loop_end() noexcept override {}
+
+  union {
+    uv_handle_t any;
+    uv_poll_t poll;
+    uv_timer_t timer;
+  } handle_{};
+  detail::Task on_ready_;
+};
+
+}  // namespace rondo::fs::impl

@@ -1,0 +1,136 @@
+#include "system_file.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdint>
+
+namespace rondo::fs::impl {
+namespace {
+
+bool names_a_pipe(const std::string& path) {
+  struct ::stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+// A named pipe that has had no writer yet reads as if it had ended. Only poll() tells the two apart.
+bool has_data_or_ended(int pipe) {
+  pollfd request{.fd = pipe, .events = POLLIN, .revents = 0};
+  return ::poll(&request, 1, 0) > 0;
+}
+
+// A pipe with no reader fails the write, and the signal that comes with that never reaches the process.
+ssize_t write_without_sigpipe(int pipe, std::string_view bytes) {
+  sigset_t sigpipe;
+  sigset_t before;
+  sigemptyset(&sigpipe);
+  sigaddset(&sigpipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &sigpipe, &before);
+  const ssize_t count = ::write(pipe, bytes.data(), bytes.size());
+  const int error = errno;
+  // A reader that leaves in the middle raises it too, along with a short count.
+  const timespec no_wait{};
+  if (count < 0 ? error == EPIPE : count < std::ssize(bytes)) sigtimedwait(&sigpipe, nullptr, &no_wait);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = error;
+  return count;
+}
+
+// Most of a large read's time would go on page faults, so this has the kernel map the next stretch of the string's
+// room in one call, and gives the size that the stretch reaches. A stretch is short enough to stay in the cache.
+// Huge pages are faster still, but much slower on a virtual machine that gives its free memory back to the host.
+std::size_t map_ahead(std::string& bytes) {
+  constexpr std::size_t stretch = std::size_t{1} << 20U;
+  static const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  if (bytes.capacity() - bytes.size() < stretch) return bytes.capacity();
+  char* start = bytes.data() + bytes.size();
+  start -= reinterpret_cast<std::uintptr_t>(start) % page;
+  // Memory that the allocator has used before is mapped already. A refusal only leaves the work to the faults.
+  unsigned char state = 0;
+  const bool is_mapped = ::mincore(start + stretch - page, page, &state) == 0 && (state & 1U) != 0;
+  if (!is_mapped) ::madvise(start, stretch, MADV_POPULATE_WRITE);
+  return bytes.size() + stretch;
+}
+
+}  // namespace
+
+std::optional<WouldBlock> SystemFile::open(const Request& request, int flags) {
+  if (is_open()) return std::nullopt;
+  constexpr mode_t before_umask = 0666;
+  fd_ = detail::Descriptor(::open(request.path().c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, before_umask));
+  if (!fd_) {
+    const int error = errno;
+    // Nothing signals that a pipe has got its reader, or that another process has given up its lease on a file.
+    if (error == EINTR || error == EAGAIN || (error == ENXIO && names_a_pipe(request.path()))) {
+      return WouldBlock{.until = WouldBlock::Until::a_moment_later};
+    }
+    request.fail({error, std::generic_category()});
+  }
+  struct ::stat status{};
+  if (::fstat(fd_.get(), &status) != 0) request.fail_with_errno();
+  is_regular_ = S_ISREG(status.st_mode);
+  is_pipe_ = S_ISFIFO(status.st_mode);
+  stated_size_ = is_regular_ ? status.st_size : 0;
+  return std::nullopt;
+}
+
+std::optional<WouldBlock> SystemFile::read(const Request& request, std::string& bytes, std::size_t limit) const {
+  const WouldBlock no_data{.until = WouldBlock::Until::readable, .descriptor = fd_.get()};
+  if (is_pipe_ && bytes.size() < limit && !has_data_or_ended(fd_.get())) return no_data;
+  // Copying from here costs what zeroing the string first would, and the string never takes more than it needs.
+  std::array<char, std::size_t{64} << 10U> piece;
+  std::size_t mapped = 0;
+  while (bytes.size() < limit && !request.is_cancelled() && !request.loop_has_ended()) {
+    const std::size_t wanted = std::min(piece.size(), limit - bytes.size());
+    const ssize_t count = ::read(fd_.get(), piece.data(), wanted);
+    if (count < 0) {
+      if (errno == EAGAIN) return no_data;
+      if (errno != EINTR) request.fail_with_errno();
+      continue;
+    }
+    if (count == 0) break;
+    // A full piece suggests a large file, whose string is best grown once.
+    if (bytes.empty() && count == std::ssize(piece)) bytes.reserve(std::min(limit, stated_size_));
+    if (bytes.size() >= mapped) mapped = map_ahead(bytes);
+    bytes.append(piece.data(), count);
+  }
+  return std::nullopt;
+}
+
+std::optional<WouldBlock> SystemFile::write(const Request& request, std::string_view& rest) const {
+  constexpr std::size_t bytes_between_looks_at_token = std::size_t{4} << 20U;
+  while (!rest.empty() && !request.is_cancelled()) {
+    const std::string_view piece = rest.substr(0, bytes_between_looks_at_token);
+    const ssize_t count =
+        is_pipe_ ? write_without_sigpipe(fd_.get(), piece) : ::write(fd_.get(), piece.data(), piece.size());
+    if (count >= 0) {
+      rest.remove_prefix(count);
+    } else if (errno == EAGAIN) {
+      return WouldBlock{.until = WouldBlock::Until::writable, .descriptor = fd_.get()};
+    } else if (errno != EINTR) {
+      request.fail_with_errno();
+    }
+  }
+  return std::nullopt;
+}
+
+void SystemFile::rewind(const Request& request, std::size_t count) const {
+  if (::lseek(fd_.get(), -static_cast<off_t>(count), SEEK_CUR) < 0) request.fail_with_errno();
+}
+
+void SystemFile::sync(const Request& request) const {
+  if (::fsync(fd_.get()) != 0) request.fail_with_errno();
+}
+
+void SystemFile::close(const Request& request) {
+  // Linux frees the descriptor even when it reports EINTR.
+  if (is_open() && ::close(fd_.release()) != 0 && errno != EINTR) request.fail_with_errno();
+}
+
+}  // namespace rondo::fs::impl

@@ -1,0 +1,196 @@
+#include "calls.hpp"
+
+#include <algorithm>
+
+#include "envelope.hpp"
+#include "visit.hpp"
+
+namespace rondo::nats::detail {
+namespace {
+
+constexpr unsigned sweeps_in_silence_limit = 8;
+constexpr unsigned heartbeats_in_silence_limit = 6;
+
+std::chrono::milliseconds pause_before_retry(unsigned retries_made) {
+  return std::chrono::milliseconds(std::min(25U << std::min(retries_made, 6U), 1000U));
+}
+
+}  // namespace
+
+std::string about_call(const std::string& name) { return "nats: call to '" + name + "': "; }
+
+template <class F>
+void Calls::or_fail(Call& call, F step) noexcept {
+  try {
+    step();
+  } catch (...) {
+    fail(call, std::current_exception());
+  }
+}
+
+Promise<std::string> Calls::start(const Connection& connection, Request request, const std::stop_token& token) {
+  if (token.stop_requested()) {
+    return rejected<std::string>(cancellation_of("nats: call to '" + request.name + "'"));
+  }
+  if (calls_.size() >= wire_.options.max_calls) {
+    return rejected<std::string>(
+        make_failure(rondo::errc::queue_full, about_call(request.name) + std::to_string(calls_.size()) +
+                                                  " calls are unanswered; shed load, or raise max_calls"));
+  }
+  if (!replies_) {
+    replies_ = wire_.subscribe({.subject = reply_subjects_.all()});
+    replies_->on_message = [this](Message message) { hear(std::move(message)); };
+  }
+  sweeper_.start(wire_.options.silence_limit / sweeps_in_silence_limit, [this] { sweep(); });
+
+  auto [promise, resolver] = make_promise<std::string>();
+  Call& call = calls_.try_emplace(++last_number_, connection, std::move(request), std::move(resolver)).first->second;
+  call.number = last_number_;
+  oldest_first_.push_back(call);
+  or_fail(call, [&] {
+    if (call.request.options.timeout.count() <= 0) return time_out(call);
+    const auto timeout = to_delay(call.request.options.timeout);
+    call.deadline = now() + timeout;
+    call.deadline_timer = set_timeout([this, &call] { time_out(call); }, timeout);
+    call.watcher.watch(token, [this, &call] { fail(call, rondo::errc::cancelled, "its stop token was stopped"); });
+    attempt(call);
+  });
+  return std::move(promise);
+}
+
+void Calls::attempt(Call& call) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(call.deadline - now());
+  if (left.count() <= 0) return time_out(call);
+  if (!wire_.is_up()) {
+    if (wire_.has_failed()) return;  // its end is on the way, and fails the call with the cause
+    return fail_attempt(call, errc::disconnected, "the connection is down, so it was not sent");
+  }
+
+  std::string payload =
+      encode_request({left, wire_.options.silence_limit / heartbeats_in_silence_limit}, call.request.arguments);
+  if (payload.size() > wire_.max_payload()) {
+    return fail(call, errc::too_large, "the request " + wire_.excess(payload.size()));
+  }
+  if (!wire_.send({call.request.subject, reply_subjects_.of(call.number), std::move(payload)})) {
+    return fail(call, rondo::errc::queue_full, Wire::full_buffer);
+  }
+  if (call.retries_made == call.request.options.retries) std::string().swap(call.request.arguments);
+  call.is_out = true;
+  call.silent_sweeps = 0;
+}
+
+void Calls::hear(Message message) {
+  const auto found = calls_.find(message.number);
+  if (found == calls_.end()) return tell_to_stop(std::move(message.reply_to));
+  Call& call = found->second;
+  call.stop_subject = std::move(message.reply_to);
+  if (message.no_responder) return fail_attempt(call, errc::no_responder, "no process serves this function");
+  if (message.dropped) {
+    return fail(call, rondo::errc::queue_full,
+                "replies came faster than this loop read them; raise max_buffered_bytes");
+  }
+  or_fail(call, [&] { read_reply(call, message); });
+}
+
+void Calls::read_reply(Call& call, Message& reply) {
+  const std::optional<Status> status = status_of_reply(reply.payload);
+  if (!status) return fail(call, errc::undecodable, "the reply does not start with a known status");
+  if (status == Status::working) {
+    call.silent_sweeps = 0;
+    return;
+  }
+  // The responder keeps the deadline too, and what it then says can come before the timer's turn.
+  if (now() >= call.deadline) return time_out(call);
+  if (status == Status::value) {
+    call.resolver.resolve(std::move(reply.payload));
+    return remove(call);
+  }
+
+  std::string text;
+  try {
+    text = decode<std::string>(reply.payload, Part::value_of_reply, [] { return std::string(); });
+  } catch (const Error&) {
+    return fail(call, errc::undecodable, "the reply reports a failure, but has no text");
+  }
+  switch (*status) {
+    case Status::overloaded: return fail_attempt(call, errc::overloaded, text);
+    case Status::abandoned: return fail_attempt(call, errc::responder_lost, text);
+    case Status::undecodable: return fail(call, errc::undecodable, text);
+    case Status::too_large: return fail(call, errc::too_large, text);
+    default: return fail(call, errc::remote_exception, text);
+  }
+}
+
+void Calls::sweep() {
+  if (calls_.empty()) return sweeper_.stop();
+  visit_each(oldest_first_, [this](Call& call) {
+    if (!call.is_out || ++call.silent_sweeps <= sweeps_in_silence_limit) return;
+    fail_attempt(call, errc::responder_lost, [this] {
+      return "the responder has been silent for " + std::to_string(wire_.options.silence_limit.count()) + " ms";
+    });
+  });
+}
+
+void Calls::connection_lost() noexcept {
+  visit_each(oldest_first_, [this](Call& call) {
+    if (call.is_out) fail_attempt(call, errc::disconnected, "the connection was lost before the reply came");
+  });
+}
+
+void Calls::close(const std::exception_ptr& failure) noexcept {
+  visit_each(oldest_first_, [&](Call& call) {
+    failure ? fail(call, failure) : fail(call, rondo::errc::closed, "the connection closed before the reply came");
+  });
+  abandon();
+}
+
+void Calls::abandon() noexcept {
+  for (auto& [number, call] : calls_) tell_to_stop(std::move(call.stop_subject));
+  calls_.clear();
+  sweeper_.stop();
+  wire_.unsubscribe(replies_);
+}
+
+void Calls::fail_attempt(Call& call, errc code, LazyText fault) noexcept {
+  if (call.retries_made == call.request.options.retries) return fail(call, code, std::move(fault));
+  tell_to_stop(std::exchange(call.stop_subject, {}));
+  call.is_out = false;
+  auto node = calls_.extract(call.number);
+  node.key() = call.number = ++last_number_;
+  calls_.insert(std::move(node));  // the table has held as many, so it does not grow
+  or_fail(call, [&] {
+    call.last_fault = fault.text();
+    const auto retry = [this, &call] { or_fail(call, [&] { attempt(call); }); };
+    call.retry_timer = set_timeout(retry, pause_before_retry(call.retries_made++));
+  });
+}
+
+void Calls::time_out(Call& call) noexcept {
+  fail(call, rondo::errc::timed_out, [&] {
+    return "no result within " + std::to_string(call.request.options.timeout.count()) + " ms" +
+           (call.last_fault.empty() ? "" : " (last retried because " + call.last_fault + ")");
+  });
+}
+
+void Calls::fail(Call& call, std::error_code code, LazyText fault) noexcept {
+  fail(call, make_failure(code, [&] { return about_call(call.request.name) + fault.text(); }));
+}
+
+void Calls::fail(Call& call, std::exception_ptr failure) noexcept {
+  tell_to_stop(std::move(call.stop_subject));
+  call.resolver.reject(std::move(failure));
+  remove(call);
+}
+
+void Calls::remove(Call& call) noexcept {
+  call.deadline_timer.cancel();
+  call.retry_timer.cancel();
+  calls_.erase(std::uint64_t{call.number});
+  if (calls_.empty()) on_empty_();
+}
+
+void Calls::tell_to_stop(std::string subject) noexcept {
+  if (can_answer(subject)) wire_.answer({std::move(subject), {}, {}});
+}
+
+}  // namespace rondo::nats::detail

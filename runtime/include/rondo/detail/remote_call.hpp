@@ -1,0 +1,288 @@
+// A function call that goes to another loop and comes back with its result. LoopHandle::call and Pool carry them.
+//
+// Promises never cross threads. The call travels; its promise stays with the caller, in a PendingCall. Only the
+// caller's loop follows the call's pointer to that, so a call whose caller has ended can be destroyed anywhere.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <rondo/detail/resource.hpp>
+#include <rondo/detail/stop_watcher.hpp>
+#include <rondo/loop.hpp>
+#include <rondo/promise.hpp>
+#include <rondo/sendable.hpp>
+#include <stop_token>
+#include <tuple>
+#include <utility>
+
+namespace rondo::detail {
+
+[[noreturn]] void throw_no_loop_state();
+
+// Converts to the loop's local object of whatever type a function's first parameter refers to.
+struct LoopState {
+  template <class T>
+  operator T&() const {
+    Counted* slot = find_loop_local(slot_key<std::remove_const_t<T>>);
+    if (slot == nullptr) throw_no_loop_state();
+    return static_cast<LocalSlot<std::remove_const_t<T>>*>(slot)->value;
+  }
+};
+
+// Before its own arguments, a remote function may take a stop token, the loop's state, or both in that order.
+template <class F, class... Args>
+decltype(auto) invoke_remote(F& function, std::stop_token& token, Args&... args) {
+  [[maybe_unused]] LoopState state;
+  if constexpr (Spawnable<F, Args...>) {
+    return invoke_owned(function, args...);
+  } else if constexpr (Spawnable<F, std::stop_token, Args...>) {
+    return invoke_owned(function, token, args...);
+  } else if constexpr (Spawnable<F, LoopState, Args...>) {
+    return invoke_owned(function, state, args...);
+  } else {
+    static_assert(Spawnable<F, std::stop_token, LoopState, Args...>,
+                  "rondo: the function cannot be called with these arguments");
+    return invoke_owned(function, token, state, args...);
+  }
+}
+
+template <class F, class... Args>
+using RemoteReturn = std::decay_t<decltype(invoke_remote(std::declval<F&>(), std::declval<std::stop_token&>(),
+                                                         std::declval<Args&>()...))>;
+
+template <class F, class... Args>
+using RemoteResult = Awaited<RemoteReturn<std::decay_t<F>, std::decay_t<Args>...>>;
+
+// It lies in the block of the promise's state, and holds the producer's reference to that.
+struct PendingCall : Link<PendingCall> {
+  explicit PendingCall(PromiseCore& owed) noexcept : promise(owed) {}
+
+  // Takes it off the list, ready for the reference to be dropped.
+  void retire() noexcept {
+    unlink();
+    watcher.reset();
+  }
+  // Ends it without a value. A promise that is still pending rejects with `failure`, or else as broken.
+  void refuse(const std::exception_ptr& failure) noexcept;
+
+  PromiseCore& promise;  // no longer pending once the call is withdrawn
+  StopWatcher watcher;
+};
+
+template <class T>
+struct PendingCallFor : State<T>, PendingCall {
+  explicit PendingCallFor(std::size_t block_size) noexcept
+      : State<T>(block_size), PendingCall(static_cast<PromiseCore&>(*this)) {}
+};
+
+class RemoteCall : public Recycled, Pinned {
+ public:
+  virtual ~RemoteCall() = default;
+
+  // Whole cache lines, since neighbouring calls are in the hands of different threads.
+  using Recycled::operator new;
+  using Recycled::operator delete;
+  // NOLINTNEXTLINE(misc-new-delete-overloads): see Recycled
+  static void* operator new(std::size_t size) { return allocate_block(in_lines(size)); }
+  static void operator delete(void* block, std::size_t size) noexcept { free_block(block, in_lines(size)); }
+
+  // The callee's loop.
+
+  // False if the caller withdrew the call first. Then it only has to be sent back.
+  [[nodiscard]] bool claim() noexcept { return !cancellation_ || !cancellation_->claimed.exchange(true); }
+  [[nodiscard]] virtual bool may_suspend() const noexcept = 0;
+  // The promise is empty if the call has finished. Otherwise the call must live until it settles.
+  virtual Promise<void> run() noexcept = 0;
+
+  // Whoever holds the call.
+
+  [[nodiscard]] MessageId outward() const noexcept { return message_id(this, 0); }
+  [[nodiscard]] MessageId homeward() const noexcept { return message_id(this, 1); }
+
+  [[nodiscard]] virtual bool has_outcome() const noexcept = 0;
+  void fail(std::exception_ptr failure) noexcept { failure_ = std::move(failure); }
+
+  std::chrono::steady_clock::time_point submitted_at;  // set only while jobs are timed
+
+ protected:
+  // Decides between starting the call and withdrawing it.
+  struct Cancellation : SharedCounted {
+    std::stop_token token;
+    Atomic<bool> claimed{false};
+  };
+
+  // Ends the pending call with the value, and deletes the call.
+  virtual void resolve(PendingCall& pending) noexcept = 0;
+
+  Ref<Cancellation> cancellation_;
+  std::exception_ptr failure_;
+
+ private:
+  friend class PendingCalls;
+
+  static constexpr std::size_t in_lines(std::size_t size) noexcept {
+    return (size + cache_line - 1) & ~(cache_line - 1);
+  }
+
+  PendingCall* pending_ = nullptr;
+};
+
+template <class F, class... Args>
+class CallOf final : public RemoteCall {
+  using T = RemoteResult<F, Args...>;
+
+ public:
+  template <class From, class... FromArgs>
+  explicit CallOf(From&& function, FromArgs&&... args)
+      : parts_(std::forward<From>(function), std::forward<FromArgs>(args)...) {}
+
+  Promise<void> run() noexcept override {
+    trace_received(outward());
+    try {
+      std::stop_token token = cancellation_ ? cancellation_->token : std::stop_token();
+      if (token.stop_requested()) std::rethrow_exception(cancellation_of("a queued call"));
+      if constexpr (is_promise<RemoteReturn<F, Args...>>) {
+        auto running = call_and_keep(take_parts(), std::move(token));
+        running.mark_handled();  // also if there is no memory to follow it
+        return std::move(running).then([this]<class... V>(V&&... value) { value_.emplace(std::forward<V>(value)...); });
+      } else {
+        value_.emplace(invoke_for_value(take_parts(), token));
+      }
+    } catch (...) {
+      fail(std::current_exception());
+    }
+    return {};
+  }
+
+  [[nodiscard]] bool may_suspend() const noexcept override { return is_promise<RemoteReturn<F, Args...>>; }
+  [[nodiscard]] bool has_outcome() const noexcept override { return value_ || failure_; }
+
+ private:
+  // The function and its arguments leave the call, so that they die on the loop that used them.
+  auto take_parts() {
+    return [parts = std::move(parts_)](std::stop_token& token) mutable -> RemoteReturn<F, Args...> {
+      return std::apply([&](F& function, Args&... args) { return invoke_remote(function, token, args...); }, parts);
+    };
+  }
+
+  void resolve(PendingCall& pending) noexcept override {
+    const std::unique_ptr<CallOf> self(this);
+    auto& state = static_cast<PendingCallFor<T>&>(pending);
+    try {
+      state.fulfil(std::move(*value_));
+    } catch (...) {
+      return pending.refuse(std::current_exception());
+    }
+    pending.retire();
+    state.release_producer();
+  }
+
+  [[no_unique_address]] std::tuple<F, Args...> parts_;
+  std::optional<Stored<T>> value_;
+};
+
+// One loop's outstanding calls. They keep `holder` busy.
+class PendingCalls : Pinned {
+ public:
+  // `withdrawals`, if given, is counted up for each call that is withdrawn.
+  explicit PendingCalls(Resource& holder, Atomic<std::ptrdiff_t>* withdrawals = nullptr) noexcept
+      : holder_(holder), withdrawals_(withdrawals) {}
+  ~PendingCalls() { abandon(); }
+
+  [[nodiscard]] std::size_t waiting() const noexcept { return waiting_; }
+
+  // `send` takes the call over, or throws and leaves it.
+  template <class Send, class F, class... Args>
+  Promise<RemoteResult<F, Args...>> issue(Send send, const std::stop_token& token, F&& function, Args&&... args) {
+    using T = RemoteResult<F, Args...>;
+    require_no_captures<std::decay_t<F>>();
+    require_sendable<T, std::decay_t<Args>...>();
+    (require_free_to_leave(args), ...);
+    if (token.stop_requested()) return rejected<T>(cancellation_of("a call to another loop"));
+
+    std::unique_ptr<RemoteCall> call = std::make_unique<CallOf<std::decay_t<F>, std::decay_t<Args>...>>(
+        std::forward<F>(function), std::forward<Args>(args)...);
+    auto& pending = *State<T>::template create<PendingCallFor<T>>();
+    Promise<T> promise = PromiseAccess::adopt<T>(&pending);
+    call->pending_ = &pending;
+    calls_.push_back(pending);
+    try {
+      if (token.stop_possible()) watch(*call, token);
+      trace_sent(call->outward());
+      send(call);
+    } catch (...) {
+      pending.refuse(std::current_exception());
+      return promise;
+    }
+    if (waiting_++ == 0) holder_.set_busy(true);
+    return promise;
+  }
+
+  // Settles the promise of a call that has come back with an outcome.
+  void complete(std::unique_ptr<RemoteCall> call) noexcept {
+    trace_received(call->homeward());
+    PendingCall& pending = *call->pending_;
+    if (!pending.promise.is_pending()) return pending.refuse(nullptr);
+    stop_waiting_for_one();
+    call->failure_ ? pending.refuse(call->failure_) : call.release()->resolve(pending);
+  }
+
+  // No call may be completed after this.
+  void abandon() noexcept;
+
+ private:
+  void watch(RemoteCall& call, const std::stop_token& token);
+  void stop_waiting_for_one() noexcept {
+    if (--waiting_ == 0) holder_.set_busy(false);
+  }
+
+  Resource& holder_;
+  Atomic<std::ptrdiff_t>* withdrawals_;
+  List<PendingCall> calls_;
+  std::size_t waiting_ = 0;
+};
+
+// The failure of a call whose loop is ending under it.
+std::exception_ptr cut_short(errc code, std::string_view what) noexcept;
+
+// Owns a call on its way through the callee's loop, and gives it to `reply` when destroyed: finished, withdrawn, or
+// failed with Reply::unfinished() because that loop has ended.
+template <class Reply>
+class CallGuard {
+ public:
+  CallGuard(std::unique_ptr<RemoteCall> call, Reply reply) noexcept
+      : call_(std::move(call)), reply_(std::move(reply)) {}
+  CallGuard(CallGuard&&) noexcept = default;
+  ~CallGuard() {
+    if (!call_) return;
+    if (!call_->has_outcome()) call_->fail(Reply::unfinished());
+    reply_(std::move(call_));
+  }
+
+  [[nodiscard]] RemoteCall& call() const noexcept { return *call_; }
+
+  // Runs a call that may suspend, and lives on until that has finished.
+  void run_to_end(this CallGuard guard) noexcept {
+    RemoteCall& call = guard.call();
+    const auto start = [&call] {
+      Promise<void> running = call.run();
+      return running.valid() ? PromiseAccess::unwrap(std::move(running), "a remote call") : Consumer<void>();
+    };
+    auto finish = [guard = std::move(guard)](State<void>& state) {
+      if (state.is_rejected()) guard.call().fail(state.error());
+    };
+    try {
+      start_and_react<void>(start, std::move(finish));
+    } catch (const std::bad_alloc&) {
+      call.fail(std::current_exception());
+    }
+  }
+
+ private:
+  std::unique_ptr<RemoteCall> call_;
+  Reply reply_;
+};
+
+}  // namespace rondo::detail
