@@ -81,5 +81,19 @@ TEST(Stream, LongBodySurvivesBackpressure) {
   }
 }
 
+TEST(Connection, NeverParsesTheBytesOfASocketThatAHandlerDrops) {
+  block_on([]() -> Promise<void> {
+    SocketPair other = co_await connected_pair();
+    const http::Server server = http::serve({}, [&](const Request& request) {
+      other.served.write(get("/first") + get("/other"));
+      other.client = {};  // its last handle, so it reads what is left and closes
+      return mirror(request);
+    });
+    const std::string answer = co_await ask(server.port(), get("/first") + get("/again"));
+    EXPECT_EQ(replies_in(answer), (Log{"200 /first", "200 /again"}));
+    co_await server.close();
+  });
+}
+
 }  // namespace
 }  // namespace rondo::testing

@@ -46,7 +46,8 @@ void HttpConnection::on_ready(int events) noexcept {
 }
 
 void HttpConnection::take_input() {
-  const Received received = receive();
+  ReadBuffer buffer;
+  const Received received = receive(buffer);
   if (received.error != 0 || (lingering_ && received.ended)) return cut();
   if (lingering_) return;
   received.ended ? session_.on_input_end() : session_.on_input(received.bytes);

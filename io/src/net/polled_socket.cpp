@@ -3,24 +3,17 @@
 #include <cerrno>
 #include <rondo/detail/platform.hpp>
 #include <rondo/detail/polled_socket.hpp>
-#include <rondo/loop.hpp>
-#include <vector>
 
 #include "../uv_handle.hpp"
 
 namespace rondo::detail {
 namespace {
 
-struct SharedReadBuffer {
-  std::vector<char> bytes = std::vector<char>(std::size_t{64} << 10U);
-};
-
 int unless_would_block(int error) noexcept { return error == EAGAIN || error == EINTR ? 0 : error; }
 
 }  // namespace
 
 void PolledSocket::attach(Counted& owner, Descriptor fd) {
-  read_buffer_ = loop_local<SharedReadBuffer>().bytes;
   if (const int status = uv_poll_init(&uv_loop_of_this_thread(), &poll_, fd.get()); status < 0) {
     std::rethrow_exception(make_uv_failure(status, "cannot add a socket to the loop"));
   }
@@ -47,10 +40,10 @@ void PolledSocket::change_watch(int events) noexcept {
   });
 }
 
-PolledSocket::Received PolledSocket::receive() noexcept {
-  const ssize_t count = ::recv(fd_.get(), read_buffer_.data(), read_buffer_.size(), 0);
+PolledSocket::Received PolledSocket::receive(ReadBuffer& buffer) noexcept {
+  const ssize_t count = ::recv(fd_.get(), buffer.data(), buffer.size(), 0);
   if (count < 0) return {.bytes = {}, .error = unless_would_block(errno)};
-  return {.bytes = {read_buffer_.data(), static_cast<std::size_t>(count)}, .ended = count == 0};
+  return {.bytes = {buffer.data(), static_cast<std::size_t>(count)}, .ended = count == 0};
 }
 
 PolledSocket::Sent PolledSocket::send(std::span<const iovec> pieces) noexcept {

@@ -46,7 +46,8 @@ void SocketCore::update() {
   if (!has_handles()) inbox_.clear();
   if (input_ended_ && output_ended_) return close();
   if (is_abandoned()) {
-    receive();  // closing with unread input would reset the connection under what was written
+    ReadBuffer unread;
+    receive(unread);  // closing with unread input would reset the connection under what was written
     return close();
   }
   const bool reads = !input_ended_ && inbox_.size() < most_read_ahead;

@@ -37,7 +37,8 @@ Promise<std::string> SocketCore::read(const std::stop_token& token) {
 }
 
 void SocketCore::take_input() noexcept {
-  const Received received = receive();
+  ReadBuffer buffer;
+  const Received received = receive(buffer);
   if (received.error != 0) return fail(received.error);
   if (!keep(received.bytes)) return close_with(out_of_memory());
   input_ended_ = received.ended;
@@ -153,7 +154,8 @@ void SocketCore::fail_in_pending_phase(int error) {
 // What the peer sent before the connection broke can still be read.
 void SocketCore::fail(int error) {
   if (!is_open()) return;
-  for (Received rest = receive(); !rest.bytes.empty() && keep(rest.bytes);) rest = receive();
+  ReadBuffer buffer;
+  for (Received rest = receive(buffer); !rest.bytes.empty() && keep(rest.bytes);) rest = receive(buffer);
   deliver_input();
   close_with(std::make_error_code(static_cast<std::errc>(error)));
 }

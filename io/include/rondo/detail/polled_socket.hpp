@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 #include <uv.h>
 
+#include <array>
 #include <cstddef>
 #include <rondo/detail/descriptor.hpp>
 #include <rondo/detail/pinned.hpp>
@@ -20,8 +21,11 @@ namespace rondo::detail {
 
 class PolledSocket : Pinned {
  protected:
+  // Each reader has its own, on its stack. A shared one could be refilled by the user's code while it is being parsed.
+  using ReadBuffer = std::array<char, std::size_t{64} << 10U>;
+
   struct Received {
-    std::string_view bytes;  // in the loop's one read buffer, until the next receive() on any socket
+    std::string_view bytes;
     bool ended = false;
     int error = 0;
   };
@@ -50,7 +54,7 @@ class PolledSocket : Pinned {
   // watched, and nothing is watched any more.
   virtual void on_ready(int events) noexcept = 0;
 
-  Received receive() noexcept;
+  Received receive(ReadBuffer& buffer) noexcept;
   Sent send(std::span<const iovec> pieces) noexcept;
 
   static iovec piece(std::string_view bytes) noexcept { return {const_cast<char*>(bytes.data()), bytes.size()}; }
@@ -62,7 +66,6 @@ class PolledSocket : Pinned {
   Descriptor fd_;
   int watched_ = 0;
   Ref<Counted> owner_;
-  std::span<char> read_buffer_;
 };
 
 }  // namespace rondo::detail
