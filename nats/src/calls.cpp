@@ -1,9 +1,10 @@
 #include "calls.hpp"
 
 #include <algorithm>
+#include <format>
 
 #include "envelope.hpp"
-#include "visit.hpp"
+#include "for_each_safely.hpp"
 
 namespace rondo::nats::detail {
 namespace {
@@ -17,7 +18,7 @@ std::chrono::milliseconds pause_before_retry(unsigned retries_made) {
 
 }  // namespace
 
-std::string about_call(const std::string& name) { return "nats: call to '" + name + "': "; }
+std::string call_error_prefix(const std::string& name) { return "nats: call to '" + name + "': "; }
 
 template <class F>
 void Calls::or_fail(Call& call, F step) noexcept {
@@ -32,16 +33,16 @@ Promise<std::string> Calls::start(const Connection& connection, Request request,
   if (token.stop_requested()) {
     return rejected<std::string>(cancellation_of("nats: call to '" + request.name + "'"));
   }
-  if (calls_.size() >= wire_.options.max_calls) {
+  if (calls_.size() >= transport_.options.max_calls) {
     return rejected<std::string>(
-        make_failure(rondo::errc::queue_full, about_call(request.name) + std::to_string(calls_.size()) +
-                                                  " calls are unanswered; shed load, or raise max_calls"));
+        make_failure(rondo::errc::queue_full, std::format("{}{} calls are unanswered; shed load, or raise max_calls",
+                                                          call_error_prefix(request.name), calls_.size())));
   }
   if (!replies_) {
-    replies_ = wire_.subscribe({.subject = reply_subjects_.all()});
-    replies_->on_message = [this](Message message) { hear(std::move(message)); };
+    replies_ = transport_.subscribe({.subject = reply_subjects_.all()});
+    replies_->on_message = [this](Message message) { receive(std::move(message)); };
   }
-  sweeper_.start(wire_.options.silence_limit / sweeps_in_silence_limit, [this] { sweep(); });
+  sweeper_.start(transport_.options.silence_limit / sweeps_in_silence_limit, [this] { sweep(); });
 
   auto [promise, resolver] = make_promise<std::string>();
   Call& call = calls_.try_emplace(++last_number_, connection, std::move(request), std::move(resolver)).first->second;
@@ -61,25 +62,25 @@ Promise<std::string> Calls::start(const Connection& connection, Request request,
 void Calls::attempt(Call& call) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(call.deadline - now());
   if (left.count() <= 0) return time_out(call);
-  if (!wire_.is_up()) {
-    if (wire_.has_failed()) return;  // its end is on the way, and fails the call with the cause
+  if (!transport_.is_up()) {
+    if (transport_.has_failed()) return;  // its end is on the way, and fails the call with the cause
     return fail_attempt(call, errc::disconnected, "the connection is down, so it was not sent");
   }
 
   std::string payload =
-      encode_request({left, wire_.options.silence_limit / heartbeats_in_silence_limit}, call.request.arguments);
-  if (payload.size() > wire_.max_payload()) {
-    return fail(call, errc::too_large, "the request " + wire_.excess(payload.size()));
+      encode_request({left, transport_.options.silence_limit / heartbeats_in_silence_limit}, call.request.arguments);
+  if (payload.size() > transport_.max_payload()) {
+    return fail(call, errc::too_large, "the request " + transport_.too_large_text(payload.size()));
   }
-  if (!wire_.send({call.request.subject, reply_subjects_.of(call.number), std::move(payload)})) {
-    return fail(call, rondo::errc::queue_full, Wire::full_buffer);
+  if (!transport_.send({call.request.subject, reply_subjects_.of(call.number), std::move(payload)})) {
+    return fail(call, rondo::errc::queue_full, Transport::full_buffer_text);
   }
   if (call.retries_made == call.request.options.retries) std::string().swap(call.request.arguments);
-  call.is_out = true;
+  call.is_sent = true;
   call.silent_sweeps = 0;
 }
 
-void Calls::hear(Message message) {
+void Calls::receive(Message message) {
   const auto found = calls_.find(message.number);
   if (found == calls_.end()) return tell_to_stop(std::move(message.reply_to));
   Call& call = found->second;
@@ -99,7 +100,7 @@ void Calls::read_reply(Call& call, Message& reply) {
     call.silent_sweeps = 0;
     return;
   }
-  // The responder keeps the deadline too, and what it then says can come before the timer's turn.
+  // The responder enforces the deadline too, and its reply about that can arrive before the timer runs.
   if (now() >= call.deadline) return time_out(call);
   if (status == Status::value) {
     call.resolver.resolve(std::move(reply.payload));
@@ -123,22 +124,22 @@ void Calls::read_reply(Call& call, Message& reply) {
 
 void Calls::sweep() {
   if (calls_.empty()) return sweeper_.stop();
-  visit_each(oldest_first_, [this](Call& call) {
-    if (!call.is_out || ++call.silent_sweeps <= sweeps_in_silence_limit) return;
+  for_each_safely(oldest_first_, [this](Call& call) {
+    if (!call.is_sent || ++call.silent_sweeps <= sweeps_in_silence_limit) return;
     fail_attempt(call, errc::responder_lost, [this] {
-      return "the responder has been silent for " + std::to_string(wire_.options.silence_limit.count()) + " ms";
+      return std::format("the responder has been silent for {} ms", transport_.options.silence_limit.count());
     });
   });
 }
 
 void Calls::connection_lost() noexcept {
-  visit_each(oldest_first_, [this](Call& call) {
-    if (call.is_out) fail_attempt(call, errc::disconnected, "the connection was lost before the reply came");
+  for_each_safely(oldest_first_, [this](Call& call) {
+    if (call.is_sent) fail_attempt(call, errc::disconnected, "the connection was lost before the reply came");
   });
 }
 
 void Calls::close(const std::exception_ptr& failure) noexcept {
-  visit_each(oldest_first_, [&](Call& call) {
+  for_each_safely(oldest_first_, [&](Call& call) {
     failure ? fail(call, failure) : fail(call, rondo::errc::closed, "the connection closed before the reply came");
   });
   abandon();
@@ -148,13 +149,13 @@ void Calls::abandon() noexcept {
   for (auto& [number, call] : calls_) tell_to_stop(std::move(call.stop_subject));
   calls_.clear();
   sweeper_.stop();
-  wire_.unsubscribe(replies_);
+  transport_.unsubscribe(replies_);
 }
 
 void Calls::fail_attempt(Call& call, errc code, LazyText fault) noexcept {
   if (call.retries_made == call.request.options.retries) return fail(call, code, std::move(fault));
   tell_to_stop(std::exchange(call.stop_subject, {}));
-  call.is_out = false;
+  call.is_sent = false;
   auto node = calls_.extract(call.number);
   node.key() = call.number = ++last_number_;
   calls_.insert(std::move(node));  // the table has held as many, so it does not grow
@@ -167,13 +168,13 @@ void Calls::fail_attempt(Call& call, errc code, LazyText fault) noexcept {
 
 void Calls::time_out(Call& call) noexcept {
   fail(call, rondo::errc::timed_out, [&] {
-    return "no result within " + std::to_string(call.request.options.timeout.count()) + " ms" +
+    return std::format("no result within {} ms", call.request.options.timeout.count()) +
            (call.last_fault.empty() ? "" : " (last retried because " + call.last_fault + ")");
   });
 }
 
 void Calls::fail(Call& call, std::error_code code, LazyText fault) noexcept {
-  fail(call, make_failure(code, [&] { return about_call(call.request.name) + fault.text(); }));
+  fail(call, make_failure(code, [&] { return call_error_prefix(call.request.name) + fault.text(); }));
 }
 
 void Calls::fail(Call& call, std::exception_ptr failure) noexcept {
@@ -190,7 +191,7 @@ void Calls::remove(Call& call) noexcept {
 }
 
 void Calls::tell_to_stop(std::string subject) noexcept {
-  if (can_answer(subject)) wire_.answer({std::move(subject), {}, {}});
+  if (can_answer(subject)) transport_.answer({std::move(subject), {}, {}});
 }
 
 }  // namespace rondo::nats::detail

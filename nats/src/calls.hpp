@@ -15,16 +15,16 @@
 #include <string>
 #include <unordered_map>
 
-#include "pulse.hpp"
 #include "subjects.hpp"
-#include "wire.hpp"
+#include "ticker.hpp"
+#include "transport.hpp"
 
 namespace rondo::nats::detail {
 
 class Calls : Pinned {
  public:
   // `on_empty` runs whenever the last call has ended.
-  Calls(Wire& wire, Task on_empty) : wire_(wire), on_empty_(std::move(on_empty)) {}
+  Calls(Transport& transport, Task on_empty) : transport_(transport), on_empty_(std::move(on_empty)) {}
 
   [[nodiscard]] std::size_t size() const noexcept { return calls_.size(); }
 
@@ -38,8 +38,8 @@ class Calls : Pinned {
 
  private:
   struct Call : Link<Call> {
-    Call(const Connection& through, Request asked, Resolver<std::string> owed)
-        : connection(through), request(std::move(asked)), resolver(std::move(owed)) {}
+    Call(const Connection& used, Request sent, Resolver<std::string> result)
+        : connection(used), request(std::move(sent)), resolver(std::move(result)) {}
 
     Connection connection;  // keeps it open
     Request request;
@@ -50,14 +50,14 @@ class Calls : Pinned {
     Timer retry_timer;
     StopWatcher watcher;
     unsigned retries_made = 0;
-    bool is_out = false;  // false while it waits to retry
+    bool is_sent = false;  // false while it waits to retry
     unsigned silent_sweeps = 0;
     std::string stop_subject;  // from the latest heartbeat
     std::string last_fault;
   };
 
   void attempt(Call& call);
-  void hear(Message message);
+  void receive(Message message);
   void read_reply(Call& call, Message& reply);
   void sweep();
 
@@ -73,14 +73,14 @@ class Calls : Pinned {
 
   void tell_to_stop(std::string subject) noexcept;
 
-  Wire& wire_;
+  Transport& transport_;
   Task on_empty_;
   NumberedSubjects reply_subjects_;
   std::shared_ptr<Subscription> replies_;
   std::unordered_map<std::uint64_t, Call> calls_;
   List<Call> oldest_first_;
   std::uint64_t last_number_ = 0;
-  Pulse sweeper_;
+  Ticker sweeper_;
 };
 
 }  // namespace rondo::nats::detail

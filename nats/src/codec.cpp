@@ -1,3 +1,4 @@
+#include <format>
 #include <rondo/detail/nats_codec.hpp>
 #include <stdexcept>
 
@@ -25,7 +26,7 @@ msgpack::object_handle unpack(std::string_view payload) {
   std::size_t end = 0;
   if (!msgpack::parse(payload.data(), payload.size(), end, check) || end != payload.size()) {
     throw std::runtime_error(check.depth > deepest_nesting
-                                 ? "it is nested more than " + std::to_string(deepest_nesting) + " deep"
+                                 ? std::format("it is nested more than {} deep", deepest_nesting)
                                  : "it is not one complete MessagePack value");
   }
   return msgpack::unpack(payload.data(), payload.size(),
@@ -35,8 +36,7 @@ msgpack::object_handle unpack(std::string_view payload) {
 const msgpack::object* elements(const msgpack::object& array, std::size_t count) {
   if (array.type != msgpack::type::ARRAY) throw msgpack::type_error();
   if (array.via.array.size != count) {
-    throw std::runtime_error("it has " + std::to_string(array.via.array.size) + " values in place of " +
-                             std::to_string(count));
+    throw std::runtime_error(std::format("it has {} values in place of {}", array.via.array.size, count));
   }
   return array.via.array.ptr;
 }

@@ -1,5 +1,4 @@
 #include "connection_core.hpp"
-#include "handles.hpp"
 #include "libnats_options.hpp"
 
 namespace rondo::nats {
@@ -11,9 +10,9 @@ Promise<Connection> connect(Options options, const std::stop_token& token, detai
   if (token.stop_requested()) return rejected<Connection>(detail::cancellation_of(operation));
   return spawn([&] {
     detail::validate(options);
-    const Connection connection(detail::share<&ConnectionCore::let_go>(
-        detail::make_ref<ConnectionCore>(std::move(options), site), detail::current_loop_id));
-    const Promise<void> opened = detail::wait_until(connection.core_->opened(), operation, token);
+    const auto core = detail::make_ref<ConnectionCore>(std::move(options), site);
+    const Connection connection{detail::Handle(*core)};
+    const Promise<void> opened = core->wait_until_open(token);
     opened.mark_handled();  // in case then() throws
     return opened.then([connection] { return connection; });
   });
@@ -24,23 +23,20 @@ Promise<Connection> connect(std::string url, const std::stop_token& token, detai
 }
 
 bool Connection::is_connected() const {
-  return detail::owner_is_running(core_->owner(), "nats::Connection::is_connected") && !core_->is_closing() &&
-         core_->wire->is_up();
+  const detail::ConnectionCore& core = core_.on_its_thread("nats::Connection::is_connected");
+  return !core.is_closing() && core.transport->is_up();
 }
 
-std::size_t Connection::max_payload() const { return core_->wire->max_payload(); }
+std::size_t Connection::max_payload() const { return core_->transport->max_payload(); }
 
 Promise<void> Connection::flush(const std::stop_token& token) const {
   constexpr const char* operation = "nats::Connection::flush";
-  detail::require_owner(core_->owner(), operation);
-  return spawn(
-      [&] { return detail::wait_until(detail::ConnectionCore::open_for(*this, operation).flush(), operation, token); });
+  core_.on_its_loop(operation);
+  return spawn([&] { return detail::ConnectionCore::open_for(*this, operation).flush(token); });
 }
 
 Promise<void> Connection::close(std::chrono::milliseconds grace, const std::stop_token& token) const {
-  constexpr const char* operation = "nats::Connection::close";
-  detail::require_owner(core_->owner(), operation);
-  return detail::wait_until(core_->close(grace), operation, token);
+  return core_.on_its_loop("nats::Connection::close").close(grace, token);
 }
 
 detail::ConnectionListeners& Connection::listeners(std::string_view operation) const {
@@ -48,11 +44,10 @@ detail::ConnectionListeners& Connection::listeners(std::string_view operation) c
 }
 
 Promise<std::string> detail::send_request(const Connection& connection, Request request, const std::stop_token& token) {
-  ConnectionCore& core = ConnectionCore::of(connection);
-  require_owner(core.owner(), "nats::RemotePool::run");
+  ConnectionCore& core = ConnectionCore::of(connection, "nats::RemotePool::run");
   if (!core.is_closing()) return core.calls.start(connection, std::move(request), token);
   return rejected<std::string>(
-      make_failure(rondo::errc::closed, about_call(request.name) + "the connection is closed"));
+      make_failure(rondo::errc::closed, call_error_prefix(request.name) + "the connection is closed"));
 }
 
 }  // namespace rondo::nats

@@ -1,69 +1,89 @@
 #include "connection_core.hpp"
 
 #include "failures.hpp"
-#include "visit.hpp"
+#include "for_each_safely.hpp"
 
 namespace rondo::nats::detail {
 
 ConnectionCore::ConnectionCore(Options options, Site site)
     : Resource(Nature::wait),
-      wire(std::make_shared<Wire>(std::move(options))),
-      calls(*wire, [this] { finish_wire_if_idle(); }) {
-  opened_.promise.mark_handled();
-  closed_.promise.mark_handled();
-  wire->on_event = [this](Wire::Event event, const std::exception_ptr& failure) { handle(event, failure); };
-  wire->start();
+      transport(std::make_shared<Transport>(std::move(options))),
+      calls(*transport, [this] { finish_transport_if_idle(); }) {
+  transport->on_event = [this](Transport::Event event, const std::exception_ptr& failure) { handle(event, failure); };
+  transport->start();
   set_busy(false);
   open(site);
 }
 
 ConnectionCore& ConnectionCore::open_for(const Connection& connection, std::string_view operation) {
-  ConnectionCore& core = of(connection);
-  require_owner(core.owner(), operation);
+  ConnectionCore& core = of(connection, operation);
   if (core.is_closing_) throw Error(rondo::errc::closed, std::string(operation) + ": the connection is closed");
   return core;
 }
 
-Promise<void> ConnectionCore::flush() {
-  auto [promise, resolver] = make_promise();
-  promise.mark_handled();
-  flushes_.push_back(std::move(resolver));
-  wire->flush();
-  return std::move(promise);
+template <class W>
+Promise<void> ConnectionCore::wait_in(WaitQueue<W>& queue, const char* operation, const std::stop_token& token) {
+  Promise<void> promise = queue.wait(operation, token, [this] { update_busy(); });
+  update_busy();
+  return promise;
 }
 
-Promise<void> ConnectionCore::close(std::chrono::milliseconds grace) {
-  if (is_open()) {
-    is_closing_ = true;
-    visit_each(tenants, [&](Tenant& tenant) { tenant.on_closing(grace); });
-    wire->or_fail([&] { grace_.grant(grace, [this] { calls.close(); }); });
-    finish_wire_if_idle();
+void ConnectionCore::update_busy() noexcept { set_busy(!opening_.empty() || !flushes_.empty() || !closing_.empty()); }
+
+Promise<void> ConnectionCore::wait_until_open(const std::stop_token& token) {
+  return wait_in(opening_, "nats::connect", token);
+}
+
+Promise<void> ConnectionCore::flush(const std::stop_token& token) {
+  Promise<void> promise = wait_in(flushes_, "nats::Connection::flush", token);
+  if (!flushes_.empty() && flushes_.back().number == 0) {  // unless the token was stopped already
+    flushes_.back().number = ++flushes_begun_;
+    transport->flush();
   }
-  return closed_.promise;
+  return promise;
+}
+
+Promise<void> ConnectionCore::close(std::chrono::milliseconds grace, const std::stop_token& token) {
+  if (!is_open()) return close_failure_ ? rejected<void>(close_failure_) : resolved();
+  is_closing_ = true;
+  for_each_safely(users, [&](ConnectionUser& user) { user.on_closing(grace); });
+  if (grace_.shorten_to(grace)) transport->or_fail([&] { grace_.when_over([this] { calls.close(); }); });
+  finish_transport_if_idle();
+  return wait_in(closing_, "nats::Connection::close", token);
+}
+
+void ConnectionCore::on_last_handle() noexcept {
+  is_closing_ = true;
+  transport->finish();
 }
 
 void ConnectionCore::remove_service() noexcept {
   --services_;
-  finish_wire_if_idle();
+  finish_transport_if_idle();
 }
 
-void ConnectionCore::finish_wire_if_idle() noexcept {
-  if (is_closing_ && services_ == 0 && calls.size() == 0) wire->finish();
+void ConnectionCore::finish_transport_if_idle() noexcept {
+  if (is_closing_ && services_ == 0 && calls.size() == 0) transport->finish();
 }
 
-void ConnectionCore::handle(Wire::Event event, const std::exception_ptr& failure) {
+void ConnectionCore::handle(Transport::Event event, const std::exception_ptr& failure) {
   switch (event) {
-    case Wire::Event::connected: has_connected_ = true; return opened_.resolver.resolve();
-    case Wire::Event::reconnected: listeners.reconnects.emit(); return;
-    case Wire::Event::lost:
+    case Transport::Event::connected:
+      has_connected_ = true;
+      opening_.resolve_all();
+      return update_busy();
+    case Transport::Event::reconnected: listeners.reconnects.emit(); return;
+    case Transport::Event::lost:
       calls.connection_lost();
-      visit_each(tenants, [&](Tenant& tenant) { tenant.on_loss(failure); });
+      for_each_safely(users, [&](ConnectionUser& user) { user.on_loss(failure); });
       [[fallthrough]];
-    case Wire::Event::troubled: return report(failure);
-    case Wire::Event::flushed:
-      failure ? flushes_.front().reject(failure) : flushes_.front().resolve();
-      return flushes_.pop_front();
-    case Wire::Event::ended: return end(failure);
+    case Transport::Event::error: return report(failure);
+    case Transport::Event::flushed:
+      ++flushes_ended_;
+      if (flushes_.empty() || flushes_.front().number != flushes_ended_) return;  // it was cancelled
+      failure ? flushes_.pop()->reject(failure) : flushes_.pop()->resolver.resolve();
+      return update_busy();
+    case Transport::Event::ended: return end(failure);
   }
 }
 
@@ -75,35 +95,38 @@ void ConnectionCore::end(const std::exception_ptr& failure) {
   const Ref keep(*this);
   const bool was_asked = std::exchange(is_closing_, true);
   const std::exception_ptr lack_of_memory = is_bad_alloc(failure) ? failure : nullptr;
-  visit_each(tenants, [&](Tenant& tenant) { tenant.on_end(lack_of_memory); });
+  for_each_safely(users, [&](ConnectionUser& user) { user.on_end(lack_of_memory); });
   calls.close(lack_of_memory);
-  for (; !flushes_.empty(); flushes_.pop_front()) {
-    flushes_.front().reject(lack_of_memory
-                                ? lack_of_memory
-                                : make_failure(rondo::errc::closed, "nats::Connection::flush: the connection closed"));
+  if (!flushes_.empty()) {
+    flushes_.reject_all(lack_of_memory
+                            ? lack_of_memory
+                            : make_failure(rondo::errc::closed, "nats::Connection::flush: the connection closed"));
   }
-  if (!has_connected_) opened_.resolver.reject(failure);
-  // Whoever asked for the close hears in no other way that replies may have been lost.
-  (was_asked && lack_of_memory) ? closed_.resolver.reject(lack_of_memory) : closed_.resolver.resolve();
+  opening_.reject_all(failure);
+  // This is the only way for the caller of close() to learn that replies may have been lost.
+  if (was_asked) close_failure_ = lack_of_memory;
+  close_failure_ ? closing_.reject_all(close_failure_) : closing_.resolve_all();
   const ConnectionListeners last = std::move(listeners);
   finish();
-  release_wire();
+  release_transport();
   if (failure && has_connected_ && !was_asked && !last.errors.emit(failure)) std::rethrow_exception(failure);
 }
 
-void ConnectionCore::release_wire() noexcept {
+void ConnectionCore::release_transport() noexcept {
   grace_.cancel();
-  wire->finish();
-  wire->join();
-  wire->on_event.reset();
+  transport->finish();
+  transport->join();
+  transport->on_event.reset();
 }
 
 void ConnectionCore::on_loop_end() noexcept {
   is_closing_ = true;
-  visit_each(tenants, [](Tenant& tenant) { tenant.on_end(nullptr); });
+  for_each_safely(users, [](ConnectionUser& user) { user.on_end(nullptr); });
   calls.abandon();
-  release_wire();
+  release_transport();
+  opening_.clear();
   flushes_.clear();
+  closing_.clear();
   listeners = {};
 }
 

@@ -1,6 +1,7 @@
 #include "subjects.hpp"
 
 #include <charconv>
+#include <format>
 #include <random>
 
 namespace rondo::nats::detail {
@@ -12,9 +13,9 @@ constexpr std::string_view hex_digits = "0123456789ABCDEF";
 
 std::string with_name(std::string subject, std::string_view name) {
   if (name.empty() || name.size() > longest_name) {
-    throw Error(std::errc::invalid_argument, "nats: the name of a function or a channel must have 1 to " +
-                                                 std::to_string(longest_name) + " bytes, not " +
-                                                 std::to_string(name.size()));
+    throw Error(std::errc::invalid_argument,
+                std::format("nats: the name of a function or a channel must have 1 to {} bytes, not {}", longest_name,
+                            name.size()));
   }
   for (const char c : name) {
     if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-') {

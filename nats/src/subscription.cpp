@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "subjects.hpp"
-#include "wire.hpp"
+#include "transport.hpp"
 
 namespace rondo::nats::detail {
 namespace {
@@ -32,7 +32,7 @@ void widen_queue(natsSubscription* subscription, std::size_t byte_limit) {
 void Subscription::start(natsConnection* connection) {
   const natsMsgHandler hear = [](natsConnection*, natsSubscription* from, natsMsg* message, void* closure) noexcept {
     auto& self = *static_cast<Subscription*>(closure);
-    if (!self.wire_->has_failed()) self.wire_->or_fail([&] { self.hear(from, message); });
+    if (!self.transport_->has_failed()) self.transport_->or_fail([&] { self.receive(from, message); });
     self.spent_.add(message);
   };
   const natsOnCompleteCB complete = [](void* closure) noexcept {
@@ -41,13 +41,12 @@ void Subscription::start(natsConnection* connection) {
     announce_end(std::move(self.held_for_libnats_));
   };
   held_for_libnats_ = shared_from_this();
-  const char* subject = interest_.subject.c_str();
+  const char* subject = filter_.subject.c_str();
   const natsStatus status =
-      interest_.group != nullptr
-          ? natsConnection_QueueSubscribe(&handle_, connection, subject, interest_.group, hear, this)
-          : natsConnection_Subscribe(&handle_, connection, subject, hear, this);
+      filter_.group != nullptr ? natsConnection_QueueSubscribe(&handle_, connection, subject, filter_.group, hear, this)
+                               : natsConnection_Subscribe(&handle_, connection, subject, hear, this);
   // These fail when the connection has just closed for good, which its own callback reports. If that falls between
-  // the two calls, nothing tells when hear() has returned, so this object is never freed.
+  // the two calls, nothing tells when receive() has returned, so this object is never freed.
   if (status != NATS_OK) return announce_end(std::move(held_for_libnats_));
   natsSubscription_SetOnCompleteCB(handle_, complete, this);
   widen_queue(handle_, byte_limit_);
@@ -59,11 +58,11 @@ void Subscription::drain(std::int64_t timeout_ms) noexcept {
 
 void Subscription::stop() noexcept { natsSubscription_Destroy(std::exchange(handle_, nullptr)); }
 
-void Subscription::hear(natsSubscription* from, natsMsg* message) {
+void Subscription::receive(natsSubscription* from, natsMsg* message) {
   const char* reply = natsMsg_GetReply(message);
   std::string reply_to = reply != nullptr ? reply : "";
-  const bool follows_gap = interest_.gapless && has_dropped(from);  // even an echo tells of that
-  if (!follows_gap && !reply_to.empty() && reply_to == interest_.ignored_sender) return;
+  const bool follows_gap = filter_.gapless && has_dropped(from);  // even an echo tells of that
+  if (!follows_gap && !reply_to.empty() && reply_to == filter_.ignored_sender) return;
   const bool dropped = follows_gap || bytes_.load() >= byte_limit_;
   if (dropped && notices_.load() >= most_notices) return;
 
@@ -74,14 +73,14 @@ void Subscription::hear(natsSubscription* from, natsMsg* message) {
                 .payload = size != 0 ? std::string(natsMsg_GetData(message), size) : std::string(),
                 .no_responder = natsMsg_IsNoResponders(message),
                 .dropped = dropped,
-                .charge = Charge(shared_from_this(), dropped ? notices_ : bytes_, cost)};
+                .reservation = Reservation(shared_from_this(), dropped ? notices_ : bytes_, cost)};
   loop_.post([self = shared_from_this(), heard = std::move(heard)]() mutable {
-    if (self->on_message) self->wire_->or_fail([&] { self->on_message(std::move(heard)); });
+    if (self->on_message) self->transport_->or_fail([&] { self->on_message(std::move(heard)); });
   });
 }
 
 void Subscription::announce_end(std::shared_ptr<Subscription> self) noexcept {
-  self->wire_->or_fail([&] {
+  self->transport_->or_fail([&] {
     self->loop_.post([self] {
       if (self->on_drained) self->on_drained();
     });

@@ -1,11 +1,12 @@
 // Carries one subscription's messages from libnats's delivery thread to a loop, within a bound.
 //
-//  - A message's bytes are charged to the subscription until its Charge is destroyed, however long the loop keeps it.
+//  - A message's bytes are charged to the subscription until its Reservation is destroyed, however long the loop keeps
+//  it.
 //  - Above the limit a message goes without its payload, marked `dropped`, so that the loss can be reported. The first
 //    loss always is; only when tens of thousands of such notices wait is nothing posted.
 //  - libnats has a queue of its own before that, and drops what does not fit without saying where. So once it has, a
 //    `gapless` subscription marks every message as dropped.
-//  - A message that cannot be passed on fails the wire, and so does a callback that throws.
+//  - A message that cannot be passed on fails the transport, and so does a callback that throws.
 #pragma once
 
 #include <nats/nats.h>
@@ -24,17 +25,17 @@ namespace rondo::nats::detail {
 inline constexpr std::size_t message_overhead = 256;
 
 class Subscription;
-class Wire;
+class Transport;
 
-class Charge {
+class Reservation {
  public:
-  Charge() = default;
-  Charge(std::shared_ptr<Subscription> account, Atomic<std::size_t>& counter, std::size_t amount) noexcept
+  Reservation() = default;
+  Reservation(std::shared_ptr<Subscription> account, Atomic<std::size_t>& counter, std::size_t amount) noexcept
       : counter_(std::move(account), &counter), amount_(amount) {
     counter.fetch_add(amount);
   }
-  Charge(Charge&&) noexcept = default;
-  ~Charge() {
+  Reservation(Reservation&&) noexcept = default;
+  ~Reservation() {
     if (counter_) counter_->fetch_sub(amount_);
   }
 
@@ -49,37 +50,37 @@ struct Message {
   std::string payload;
   bool no_responder;  // the server's answer to a message that nobody heard
   bool dropped;
-  Charge charge;
+  Reservation reservation;
 };
 
 class Subscription : public std::enable_shared_from_this<Subscription> {
  public:
-  struct Interest {
+  struct Filter {
     std::string subject;
     const char* group = nullptr;
     std::string ignored_sender{};  // NOLINT(readability-redundant-member-init): messages with this reply subject
     bool gapless = false;
   };
 
-  Subscription(std::shared_ptr<Wire> wire, Interest interest, std::size_t byte_limit)
-      : wire_(std::move(wire)), interest_(std::move(interest)), byte_limit_(byte_limit) {}
+  Subscription(std::shared_ptr<Transport> transport, Filter filter, std::size_t byte_limit)
+      : transport_(std::move(transport)), filter_(std::move(filter)), byte_limit_(byte_limit) {}
 
   // The loop's thread alone. They own nothing, since any thread may destroy them.
   Callback<void(Message)> on_message;
   Task on_drained;
 
-  // The wire's thread alone.
+  // The transport's thread alone.
   void start(natsConnection* connection);
   void drain(std::int64_t timeout_ms) noexcept;
   void stop() noexcept;
 
  private:
-  void hear(natsSubscription* from, natsMsg* message);
+  void receive(natsSubscription* from, natsMsg* message);
   static void announce_end(std::shared_ptr<Subscription> self) noexcept;
 
   const LoopHandle loop_ = this_loop();
-  const std::shared_ptr<Wire> wire_;  // which lets go of its subscriptions when it disconnects
-  const Interest interest_;
+  const std::shared_ptr<Transport> transport_;  // which lets go of its subscriptions when it disconnects
+  const Filter filter_;
   const std::size_t byte_limit_;
   Atomic<std::size_t> bytes_{0};
   Atomic<std::size_t> notices_{0};

@@ -65,7 +65,7 @@ TEST(NatsChannel, EndsWhenClosedOrDestroyed) {
 
 TEST(NatsChannel, AListenerOutlivesItsHandleAndSkipsWhatItCannotDecode) {
   const Server server;
-  const Stranger stranger(server, "unused");
+  const PlainClient client(server, "unused");
   Log log;
   with_connection(server.options(), [&](nats::Connection connection) -> Promise<void> {
     {
@@ -79,7 +79,7 @@ TEST(NatsChannel, AListenerOutlivesItsHandleAndSkipsWhatItCannotDecode) {
     }
     co_await connection.flush();
     for (const char* payload : {"\x01", "\xa1x", "\xdd\xff\xff\xff\xff", "\x02"}) {
-      stranger.send("rondo.broadcast.news", payload);
+      client.send("rondo.broadcast.news", payload);
     }
     const auto has_all = [&] { return log.size() == 4; };
     co_await eventually(has_all);
@@ -89,14 +89,14 @@ TEST(NatsChannel, AListenerOutlivesItsHandleAndSkipsWhatItCannotDecode) {
 
 TEST(NatsChannel, PostsLeaveEvenIfTheLoopEndsAtOnce) {
   const Server server("max_payload: 1024");
-  const Stranger stranger(server, "rondo.broadcast.news");
+  const PlainClient client(server, "rondo.broadcast.news");
   with_connection(server.options(), [](nats::Connection connection) {
     const nats::BroadcastChannel<std::string> channel(connection, "news");
     EXPECT_EQ(code_of(failure_of([&] { channel.post(std::string(1024, 'x')); })), nats::errc::too_large);
     channel.post("bye");
     return resolved();
   });
-  EXPECT_EQ(stranger.next().payload, "\xa3"s + "bye");
+  EXPECT_EQ(client.next().payload, "\xa3"s + "bye");
 }
 
 TEST(NatsChannel, ASlowReaderKeepsWhatItHoldsAndThenFails) {

@@ -30,7 +30,7 @@ inline void check(natsStatus status) {
 }
 
 // Stands for a program in another language. Its calls block.
-class Stranger {
+class PlainClient {
  public:
   struct Heard {
     std::string subject;
@@ -38,13 +38,13 @@ class Stranger {
     std::string payload;
   };
 
-  Stranger(const Server& server, const std::string& subject) {
+  PlainClient(const Server& server, const std::string& subject) {
     check(natsConnection_ConnectTo(&connection_, server.url().c_str()));
     check(natsConnection_SubscribeSync(&subscription_, connection_, subject.c_str()));
     check(natsConnection_Flush(connection_));
   }
-  Stranger(const Stranger&) = delete;
-  ~Stranger() {
+  PlainClient(const PlainClient&) = delete;
+  ~PlainClient() {
     natsSubscription_Destroy(subscription_);
     natsConnection_Destroy(connection_);
   }

@@ -42,7 +42,7 @@ TEST(NatsConnection, MovesToAnAnnouncedServerOnlyIfAskedTo) {
   Server named("max_payload: 1000\n" + member + "] }");
   const std::string route = named.process->await_line("Listening for route connections on ");
   const Server announced("max_payload: 2000\n" + member + "'nats://" + route + "'] }");
-  const Stranger witness(named, "unused");
+  const PlainClient witness(named, "unused");
   with_connection(named.options(), [&](nats::Connection staying) -> Promise<void> {
     const auto is_announced = [&] { return witness.knows_other_servers(); };
     co_await eventually(is_announced);
@@ -62,7 +62,7 @@ TEST(NatsConnection, MovesToAnAnnouncedServerOnlyIfAskedTo) {
     const auto gap = co_await news.receive().settled();
     EXPECT_TRUE(failed(gap, nats::errc::disconnected));
     co_await moving.flush();
-    Stranger(announced, "unused").send("rondo.broadcast.news", "\x07");
+    PlainClient(announced, "unused").send("rondo.broadcast.news", "\x07");
     const std::optional<int> heard = co_await news.receive();
     EXPECT_EQ(heard, 7);
 

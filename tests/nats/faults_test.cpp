@@ -117,7 +117,7 @@ TEST(NatsFaults, AnAttemptToReconnectThatHearsNothingIsGivenUp) {
 TEST(NatsFaults, ACallThatComesBeforeTheNewsOfAFailureGetsItsCause) {
   const Server server;
   with_connection(server.options(), [](nats::Connection connection) -> Promise<void> {
-    nats::detail::ConnectionCore::of(connection).wire->finish(detail::lack_of_memory());
+    nats::detail::ConnectionCore::of(connection, "test").transport->finish(detail::lack_of_memory());
     while (connection.is_connected()) std::this_thread::yield();  // so the loop hears nothing yet
     const auto result = co_await nats::RemotePool(connection).run(punch, 1).settled();
     EXPECT_TRUE(!result && detail::is_bad_alloc(result.error()));

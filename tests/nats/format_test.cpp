@@ -9,40 +9,40 @@ namespace {
 // [65535 ms, no heartbeats, and then the arguments]
 const std::string request_head = "\x93\xcd\xff\xff\x00"s;
 
-TEST(NatsFormat, AStrangerCanCall) {
+TEST(NatsFormat, APlainClientCanCall) {
   const Server server;
   const Responder responder(server);
-  const Stranger stranger(server, "answers");
-  stranger.send("rondo.call.add", request_head + "\x92\x28\x02", "answers");
-  EXPECT_EQ(stranger.next().payload, "\x92\x00\x2a"s);
-  stranger.send("rondo.call.complain", request_head + "\x91\xa2no", "answers");
-  EXPECT_EQ(stranger.next().payload, "\x92\x01\xa2no");
-  stranger.send("rondo.call.complain", request_head + "\x91\xa0", "answers");
-  EXPECT_EQ(stranger.next().payload, "\x92\x00\xc0"s);
+  const PlainClient client(server, "answers");
+  client.send("rondo.call.add", request_head + "\x92\x28\x02", "answers");
+  EXPECT_EQ(client.next().payload, "\x92\x00\x2a"s);
+  client.send("rondo.call.complain", request_head + "\x91\xa2no", "answers");
+  EXPECT_EQ(client.next().payload, "\x92\x01\xa2no");
+  client.send("rondo.call.complain", request_head + "\x91\xa0", "answers");
+  EXPECT_EQ(client.next().payload, "\x92\x00\xc0"s);
 }
 
-TEST(NatsFormat, AStrangerGetsHeartbeatsAndCanStopTheFunction) {
+TEST(NatsFormat, APlainClientGetsHeartbeatsAndCanStopTheFunction) {
   const Server server;
   Responder responder(server);
-  const Stranger stranger(server, "answers");
-  stranger.send("rondo.call.nap", "\x93\xce\x01\x00\x00\x00\x64\x91\xce\x01\x00\x00\x00"s, "answers");
+  const PlainClient client(server, "answers");
+  client.send("rondo.call.nap", "\x93\xce\x01\x00\x00\x00\x64\x91\xce\x01\x00\x00\x00"s, "answers");
   responder.await_line("napping");
-  const Stranger::Heard heartbeat = stranger.next();
+  const PlainClient::Heard heartbeat = client.next();
   EXPECT_EQ(heartbeat.payload, "\x92\x06\xc0");
-  stranger.send(heartbeat.reply_to, "");
+  client.send(heartbeat.reply_to, "");
   responder.await_line("stopped");
 }
 
-TEST(NatsFormat, AStrangerCanServe) {
+TEST(NatsFormat, APlainClientCanServe) {
   const Server server;
-  const Stranger stranger(server, "rondo.call.a%2Eb%20%C3%A9");
+  const PlainClient client(server, "rondo.call.a%2Eb%20%C3%A9");
   with_connection(server.options(), [&](nats::Connection connection) -> Promise<void> {
     const nats::Function<int(int)> function{"a.b é"};
     const auto answer_with = [&](const std::string& reply) {
       const Promise<int> call = nats::RemotePool(connection).run(function, 5);
-      const Stranger::Heard request = stranger.next();
+      const PlainClient::Heard request = client.next();
       EXPECT_TRUE(request.payload.starts_with("\x93") && request.payload.ends_with("\x91\x05"));
-      stranger.send(request.reply_to, reply);
+      client.send(request.reply_to, reply);
       return call;
     };
     const std::string six = "\x92\x00\x06"s;
@@ -59,7 +59,7 @@ TEST(NatsFormat, AStrangerCanServe) {
 TEST(NatsFormat, BadRequestsAreAnsweredAndHarmNobody) {
   const Server server;
   const Responder responder(server);
-  const Stranger stranger(server, "answers");
+  const PlainClient client(server, "answers");
   const Log requests{"",
                      "hello",
                      "\x93\xa1x\x01\x01",
@@ -72,12 +72,12 @@ TEST(NatsFormat, BadRequestsAreAnsweredAndHarmNobody) {
                      request_head + "\xc9\xff\xff\xff\xff",
                      request_head + std::string(500'000, '\x91') + "\x01"};
   for (const std::string& request : requests) {
-    stranger.send("rondo.call.add", request, "answers");
-    EXPECT_TRUE(stranger.next().payload.starts_with("\x92\x02")) << request.substr(0, 20);
+    client.send("rondo.call.add", request, "answers");
+    EXPECT_TRUE(client.next().payload.starts_with("\x92\x02")) << request.substr(0, 20);
   }
-  stranger.send("rondo.call.add", request_head + "\x92\x01\x01");
-  stranger.send("rondo.call.add", request_head + "\x92\x01\x02", "answers");
-  EXPECT_EQ(stranger.next().payload, "\x92\x00\x03"s);
+  client.send("rondo.call.add", request_head + "\x92\x01\x01");
+  client.send("rondo.call.add", request_head + "\x92\x01\x02", "answers");
+  EXPECT_EQ(client.next().payload, "\x92\x00\x03"s);
 }
 
 std::string fault_in(const std::string& payload) {

@@ -7,9 +7,9 @@ namespace rondo::testing {
 namespace {
 
 // Holds up the one delivery thread that libnats has for the whole process, until it is destroyed.
-class Roadblock {
+class DeliveryBlocker {
  public:
-  explicit Roadblock(const Server& server) {
+  explicit DeliveryBlocker(const Server& server) {
     const natsMsgHandler block = [](natsConnection*, natsSubscription*, natsMsg* message, void* closure) {
       const auto gates = *static_cast<std::shared_ptr<Gates>*>(closure);
       natsMsg_Destroy(message);
@@ -22,12 +22,12 @@ class Roadblock {
     check(natsOptions_UseGlobalMessageDelivery(options, true));
     check(natsConnection_Connect(&connection_, options));
     natsOptions_Destroy(options);
-    check(natsConnection_Subscribe(&subscription_, connection_, "roadblock", block, &gates_));
-    check(natsConnection_PublishString(connection_, "roadblock", ""));
+    check(natsConnection_Subscribe(&subscription_, connection_, "blocker", block, &gates_));
+    check(natsConnection_PublishString(connection_, "blocker", ""));
     gates_->entered.wait();
   }
-  Roadblock(const Roadblock&) = delete;
-  ~Roadblock() {
+  DeliveryBlocker(const DeliveryBlocker&) = delete;
+  ~DeliveryBlocker() {
     gates_->released.count_down();
     natsSubscription_Destroy(subscription_);
     natsConnection_Destroy(connection_);
@@ -51,17 +51,17 @@ constexpr int flood_size = 70;
 const std::string flood_block(1'000'000, 'x');
 
 // Resolves once libnats has read all of the flood, and the delivery thread is free again.
-// A stranger sends it, or only its last block if there is an `own_sender`.
+// A client sends it, or only its last block if there is an `own_sender`.
 Promise<void> flood(const Server& server, nats::Connection connection, const Blocks* own_sender = nullptr) {
   co_await connection.flush();
-  const Stranger stranger(server, "unused");
-  const Roadblock roadblock(server);
+  const PlainClient client(server, "unused");
+  const DeliveryBlocker blocker(server);
   const std::string payload = nats::detail::encode(flood_block);
   for (int sent = 0; sent < flood_size; ++sent) {
     if (own_sender != nullptr && sent != flood_size - 1) {
       own_sender->post(flood_block);
     } else {
-      stranger.send("rondo.broadcast.flooded", payload);
+      client.send("rondo.broadcast.flooded", payload);
     }
     co_await connection.flush();  // or the server would find this client slow
   }

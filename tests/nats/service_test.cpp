@@ -7,31 +7,31 @@ namespace rondo::testing {
 namespace {
 
 // Holds a worker until the test lets it go.
-struct Turnstile {
+struct WorkerGate {
   std::atomic<int> entered{0};
   std::atomic<bool> is_open{false};
-} turnstile;
+} gate;
 
-int pass_turnstile(int number) {
-  ++turnstile.entered;
-  turnstile.is_open.wait(false);
+int pass_gate(int number) {
+  ++gate.entered;
+  gate.is_open.wait(false);
   return number;
 }
 
 class NatsService : public ::testing::Test {
  protected:
   NatsService() {
-    turnstile.entered = 0;
-    turnstile.is_open = false;
+    gate.entered = 0;
+    gate.is_open = false;
   }
-  ~NatsService() override { open_turnstile(); }
+  ~NatsService() override { open_gate(); }
 
-  static void open_turnstile() {
-    turnstile.is_open = true;
-    turnstile.is_open.notify_all();
+  static void open_gate() {
+    gate.is_open = true;
+    gate.is_open.notify_all();
   }
   static Promise<void> someone_entered() {
-    return eventually([] { return turnstile.entered != 0; });
+    return eventually([] { return gate.entered != 0; });
   }
 
   const Server server;
@@ -93,14 +93,14 @@ TEST_F(NatsService, RefusesCallsAboveEachOfItsLimits) {
   };
   for (const Limits limits : {Limits{2, 100, 1 << 20, "already has 2 calls"}, Limits{100, 1, 1 << 20, "max_queue"},
                               Limits{100, 100, 500, "max_buffered_bytes"}}) {
-    turnstile.entered = 0;
-    turnstile.is_open = false;
+    gate.entered = 0;
+    gate.is_open = false;
     with_connection(server.options(), [&](nats::Connection connection) -> Promise<void> {
       nats::Options options = server.options();
       options.max_buffered_bytes = limits.bytes;
       const nats::Connection serving = co_await nats::connect(options);
       const Pool narrow(PoolOptions{.workers = 1, .max_queue = limits.queue});
-      const auto service = nats::serve(serving, narrow, punch, &pass_turnstile, {.max_pending = limits.pending});
+      const auto service = nats::serve(serving, narrow, punch, &pass_gate, {.max_pending = limits.pending});
       co_await serving.flush();
 
       const nats::RemotePool remote(connection);
@@ -110,9 +110,9 @@ TEST_F(NatsService, RefusesCallsAboveEachOfItsLimits) {
       const auto refused = co_await remote.run(punch, 3).settled();
       EXPECT_TRUE(failed(refused, nats::errc::overloaded, limits.text));
       EXPECT_EQ(service.pending(), 2U);
-      open_turnstile();
+      open_gate();
       co_await all(running, queued);
-      EXPECT_EQ(turnstile.entered, 2);
+      EXPECT_EQ(gate.entered, 2);
       co_await service.close();
     });
   }
@@ -120,31 +120,31 @@ TEST_F(NatsService, RefusesCallsAboveEachOfItsLimits) {
 
 TEST_F(NatsService, AQueuedCallPastItsDeadlineNeverStarts) {
   with_connection(server.options(), [this](nats::Connection connection) -> Promise<void> {
-    const nats::Service service = nats::serve(connection, pool, punch, &pass_turnstile);
+    const nats::Service service = nats::serve(connection, pool, punch, &pass_gate);
     const Promise<int> running = nats::RemotePool(connection).run(punch, 1);
     co_await someone_entered();
-    const Stranger stranger(server, "answers");
-    stranger.send("rondo.call.punch", "\x93\x01\x00\x91\x02"s, "answers");
-    const auto has_answer = [&] { return stranger.has_heard(); };
+    const PlainClient client(server, "answers");
+    client.send("rondo.call.punch", "\x93\x01\x00\x91\x02"s, "answers");
+    const auto has_answer = [&] { return client.has_heard(); };
     co_await eventually(has_answer);
-    EXPECT_TRUE(stranger.next().payload.starts_with("\x92\x05"));
-    open_turnstile();
+    EXPECT_TRUE(client.next().payload.starts_with("\x92\x05"));
+    open_gate();
     co_await running;
     co_await service.close();
-    EXPECT_EQ(turnstile.entered, 1);
+    EXPECT_EQ(gate.entered, 1);
   });
 }
 
 TEST_F(NatsService, CloseAnswersWhatItHasAndTakesNoMore) {
   with_connection(server.options(), [this](nats::Connection connection) -> Promise<void> {
     const nats::RemotePool remote(connection);
-    const nats::Service service = nats::serve(connection, pool, punch, &pass_turnstile);
+    const nats::Service service = nats::serve(connection, pool, punch, &pass_gate);
     const Promise<int> on_its_way = remote.run(punch, 7);
     bool is_closed = false;
     const Promise<void> closed = service.close(1h).then([&] { is_closed = true; });
     co_await someone_entered();
     EXPECT_FALSE(is_closed);
-    open_turnstile();
+    open_gate();
     const int result = co_await on_its_way;
     EXPECT_EQ(result, 7);
     co_await closed;
@@ -155,7 +155,7 @@ TEST_F(NatsService, CloseAnswersWhatItHasAndTakesNoMore) {
 
 TEST_F(NatsService, CloseGivesUpAfterTheShortestGrace) {
   with_connection(server.options(), [this](nats::Connection connection) -> Promise<void> {
-    const nats::Service service = nats::serve(connection, pool, punch, &pass_turnstile);
+    const nats::Service service = nats::serve(connection, pool, punch, &pass_gate);
     const Promise<int> stuck = nats::RemotePool(connection).run(punch, 1);
     stuck.mark_handled();
     co_await someone_entered();
@@ -163,21 +163,21 @@ TEST_F(NatsService, CloseGivesUpAfterTheShortestGrace) {
     co_await service.close(1ms);
     const auto result = co_await stuck.settled();
     EXPECT_TRUE(failed(result, nats::errc::responder_lost, "shut down"));
-    open_turnstile();
+    open_gate();
   });
 }
 
 TEST_F(NatsService, ALoopThatIsEndedTellsItsCallers) {
-  const Stranger stranger(server, "answers");
+  const PlainClient client(server, "answers");
   run([&]() -> Promise<void> {
     const nats::Connection connection = co_await nats::connect(server.url());
-    nats::serve(connection, pool, punch, &pass_turnstile);
+    nats::serve(connection, pool, punch, &pass_gate);
     co_await connection.flush();
-    stranger.send("rondo.call.punch", "\x93\xcd\xff\xff\x00\x91\x02"s, "answers");
+    client.send("rondo.call.punch", "\x93\xcd\xff\xff\x00\x91\x02"s, "answers");
     co_await someone_entered();
     exit_loop();
   });
-  EXPECT_TRUE(mentions(stranger.next().payload, "shut down"));
+  EXPECT_TRUE(mentions(client.next().payload, "shut down"));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <concepts>
 #include <exception>
-#include <memory>
+#include <rondo/detail/handle.hpp>
 #include <rondo/emitter.hpp>
 #include <rondo/nats/error.hpp>
 #include <rondo/nats/options.hpp>
@@ -62,10 +62,10 @@ class Connection {
   friend class detail::ConnectionCore;
   friend Promise<Connection> connect(Options options, const std::stop_token& token, detail::Site site);
 
-  explicit Connection(std::shared_ptr<detail::ConnectionCore> core) noexcept : core_(std::move(core)) {}
+  explicit Connection(detail::Handle<detail::ConnectionCore> core) noexcept : core_(std::move(core)) {}
   [[nodiscard]] detail::ConnectionListeners& listeners(std::string_view operation) const;
 
-  std::shared_ptr<detail::ConnectionCore> core_;
+  detail::Handle<detail::ConnectionCore> core_;
 };
 
 // Tries each server once. Rejects with disconnected if none answers, and with permission_denied for wrong credentials.

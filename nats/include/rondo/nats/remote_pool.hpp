@@ -22,7 +22,7 @@ struct Request {
 // Gives the whole reply, if its status is `value`.
 Promise<std::string> send_request(const Connection& connection, Request request, const std::stop_token& token);
 
-std::string about_call(const std::string& name);
+std::string call_error_prefix(const std::string& name);
 
 }  // namespace detail
 
@@ -53,7 +53,7 @@ class RemotePool {
     } else {
       return reply.then([name = function.name()](const std::string& payload) {
         return detail::decode<R>(payload, detail::Part::value_of_reply,
-                                 [&] { return detail::about_call(name) + "the result"; });
+                                 [&] { return detail::call_error_prefix(name) + "the result"; });
       });
     }
   }

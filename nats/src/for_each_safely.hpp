@@ -6,15 +6,15 @@
 
 namespace rondo::nats::detail {
 
-// In order. `visit` may unlink or destroy any element, and must not throw.
+// In order. `action` may unlink or destroy any element, and must not throw.
 template <class T, class F>
-void visit_each(List<T>& list, F visit) noexcept {
+void for_each_safely(List<T>& list, F action) noexcept {
   List<T> waiting;
   waiting.splice(list);
   while (!waiting.empty()) {
     T& element = waiting.pop_front();
     list.push_back(element);
-    visit(element);
+    action(element);
   }
 }
 

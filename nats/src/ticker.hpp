@@ -7,13 +7,13 @@
 
 namespace rondo::nats::detail {
 
-class Pulse {
+class Ticker {
  public:
   // Does nothing if it is running. It never keeps the loop alive.
   template <class F>
-  void start(std::chrono::milliseconds period, F beat) {
+  void start(std::chrono::milliseconds period, F tick) {
     if (is_running_) return;
-    timer_ = set_interval(std::move(beat), period).unref();
+    timer_ = set_interval(std::move(tick), period).unref();
     is_running_ = true;
   }
 
