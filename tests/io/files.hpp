@@ -1,6 +1,12 @@
 // What the tests of files share.
 #pragma once
 
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -24,6 +30,41 @@ inline std::stop_token already_stopped() {
   source.request_stop();
   return source.get_token();
 }
+
+// Lowers one of the process's limits for as long as it lives.
+class LoweredLimit {
+ public:
+  LoweredLimit(int resource, rlim_t value) : resource_(resource) {
+    getrlimit(resource, &usual_);
+    const rlimit lowered{.rlim_cur = value, .rlim_max = usual_.rlim_max};
+    setrlimit(resource, &lowered);
+  }
+  LoweredLimit(const LoweredLimit&) = delete;
+  ~LoweredLimit() { setrlimit(resource_, &usual_); }
+
+ private:
+  int resource_;
+  rlimit usual_{};
+};
+
+// Runs `body` in a forked child, which then calls exit(). Gives its wait status: 0 unless it failed, crashed or hung.
+inline int status_of_child(auto body) {
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    const std::exception_ptr failure = failure_of(body);
+    EXPECT_FALSE(failure) << describe(failure);
+    std::exit(::testing::Test::HasFailure() ? 1 : 0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+// Permissions and some limits do not apply to root.
+inline constexpr uid_t nobody = 65534;
+inline void give_up_root() { ASSERT_TRUE(geteuid() != 0 || (setgid(nobody) == 0 && setuid(nobody) == 0)); }
 
 // Gives each test a directory, and fails it if it leaves a descriptor open.
 class InDirectory : public ::testing::Test {
@@ -50,6 +91,13 @@ class InDirectory : public ::testing::Test {
     std::ostringstream bytes;
     bytes << std::ifstream(at(name), std::ios::binary).rdbuf();
     return bytes.str();
+  }
+
+  [[nodiscard]] Log names_in(const std::string& name = "") const {
+    Log names;
+    for (const auto& entry : std::filesystem::directory_iterator(at(name))) names.push_back(entry.path().filename());
+    std::ranges::sort(names);
+    return names;
   }
 
   static std::string noise(std::size_t size) {

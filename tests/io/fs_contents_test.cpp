@@ -1,6 +1,4 @@
-#include <sys/resource.h>
-
-#include <csignal>
+#include <thread>
 
 #include "files.hpp"
 
@@ -85,17 +83,49 @@ TEST_F(WholeFiles, ANulInThePathFailsInThePendingPhaseAndTouchesNothing) {
   EXPECT_EQ(heard, Phase::pending);
 }
 
-TEST_F(WholeFiles, AWriteCutShortIsAnError) {
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit small{.rlim_cur = 1000, .rlim_max = usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  const auto failure = rejection([&] { return fs::write_file(at("f"), noise(1500)); });
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, handler);
-  expect_error(failure, std::errc::file_too_large, subject("fs::write_file", "f"));
-  EXPECT_EQ(contents("f").size(), 1000);
+TEST_F(WholeFiles, AWritePastTheSizeLimitRejectsAndRaisesNoSignal) {
+  const LoweredLimit limit(RLIMIT_FSIZE, 1000);
+  const auto on_file = [&](auto write) { return rejection([&] { return fs::open(at("f"), "w").then(write); }); };
+  for (const auto& failure : {rejection([&] { return fs::write_file(at("f"), noise(1500)); }),
+                              rejection([&] { return fs::append_file(at("f"), noise(1500)); }),
+                              on_file([](fs::File file) { return file.write(noise(1500)); }),
+                              on_file([](fs::File file) { return file.write_at(1000, "x"); })}) {
+    expect_error(failure, std::errc::file_too_large, at("f"));
+  }
+}
+
+TEST_F(WholeFiles, LargeAppendsFromSeveralLoopsStayWhole) {
+  constexpr std::size_t size = 9 << 20;
+  for (int round = 0; round < 4; ++round) {
+    put("log", "");
+    std::vector<std::jthread> loops;
+    for (const char letter : {'a', 'b', 'c', 'd'}) {
+      loops.emplace_back([&, letter] {
+        block_on([&] {
+          if (letter < 'c') return fs::append_file(at("log"), std::string(size, letter));
+          return fs::open(at("log"), "a").then([=](fs::File file) { return file.write(std::string(size, letter)); });
+        });
+      });
+    }
+    loops.clear();
+    const std::string log = contents("log");
+    ASSERT_EQ(log.size(), 4 * size);
+    for (std::size_t at = 0; at < log.size(); at += size)
+      ASSERT_TRUE(log.substr(at, size) == std::string(size, log[at]));
+  }
+}
+
+TEST_F(WholeFiles, WritesToOnePathKeepTheirOrder) {
+  std::string expected = "head";
+  block_on([&] {
+    fs::write_file(at("log"), noise(1'000'000));
+    fs::write_file(at("log"), expected);
+    for (int line = 0; line < 200; ++line) {
+      expected += std::to_string(line);
+      fs::append_file(at("log"), std::to_string(line));
+    }
+  });
+  EXPECT_TRUE(contents("log") == expected);
 }
 
 TEST_F(WholeFiles, AFileLargerThanMemoryIsRefused) {

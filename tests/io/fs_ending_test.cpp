@@ -25,6 +25,9 @@ class FileRequests : public InDirectory {
             fs::remove(at("f"), fs::recursive, token),
             file.read(1, token).then(ignore),
             file.write("new", token),
+            file.read_at(0, 1, token).then(ignore),
+            file.write_at(0, "new", token),
+            file.stat(token).then(ignore),
             file.sync(token),
             file.close(token)};
   }
@@ -101,6 +104,61 @@ TEST_F(FileRequests, AWriteThatIsOutWhenTheLoopEndsIsFinished) {
     exit_loop();
   });
   EXPECT_EQ(std::filesystem::file_size(at("f")), bytes.size());
+}
+
+TEST_F(FileRequests, WritesThatWaitTheirTurnWhenTheLoopEndsAreFinishedInOrder) {
+  run([&] {
+    fs::open(at("f"), "w").then([&](fs::File file) {
+      for (const char* piece : {"a", "b", "c"}) {
+        file.write(piece);
+        fs::append_file(at("g"), piece);
+      }
+      exit_loop();
+    });
+  });
+  EXPECT_EQ((Log{contents("f"), contents("g")}), Log(2, "abc"));
+}
+
+TEST_F(FileRequests, NoWriteFollowsAFailedOneWhenTheLoopEnds) {
+  run([&] {
+    fs::open(put("f", "old"), "r+").then([&](fs::File file) {
+      file.write_at(UINT64_MAX, "a");
+      file.write("b");
+      exit_loop();
+    });
+  });
+  EXPECT_EQ(contents("f"), "old");
+}
+
+// Room that is only reserved counts as memory, and costs the test none.
+std::string roomy(const char* text, std::size_t mebibytes) {
+  std::string bytes = text;
+  bytes.reserve(mebibytes << 20U);
+  return bytes;
+}
+
+TEST_F(FileRequests, ThatPileUpOnOneFileAreRefusedUntilItCatchesUp) {
+  block_on([&]() -> Promise<void> {
+    const fs::File file = co_await fs::open(at("f"), "w");
+    std::vector<Promise<void>> writes;
+    for (int index = 0; index < 17; ++index) writes.push_back(file.write(roomy("x", 16)));
+    const auto results = co_await all_settled(std::move(writes));
+    expect_error(results.back().error(), make_error_code(errc::queue_full).default_error_condition(), "256 MiB");
+    co_await file.write("!");
+  });
+  EXPECT_EQ(contents("f"), std::string(16, 'x') + "!");
+}
+
+TEST_F(FileRequests, ThatPileUpOnOneLoopAreRefusedButCloseIsNot) {
+  if (RONDO_SANITIZED) GTEST_SKIP() << "a sanitizer would touch the gigabyte";
+  block_on([&]() -> Promise<void> {
+    const fs::File file = co_await fs::open(at("f"), "w");
+    for (int index = 0; index < 16; ++index) fs::write_file(at(std::to_string(index)), roomy("x", 64));
+    const auto refused = fs::stat(at("f"));
+    refused.mark_handled();
+    co_await file.close();
+    EXPECT_EQ(code_of(co_await refused.settled()), errc::queue_full);
+  });
 }
 
 }  // namespace rondo::testing

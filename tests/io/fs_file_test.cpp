@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <limits>
@@ -40,6 +41,51 @@ TEST_F(OpenFiles, WritesKeepTheirOrderAndFinishAfterTheFileIsDropped) {
     });
   });
   EXPECT_TRUE(contents("f") == expected);
+}
+
+TEST_F(OpenFiles, ReadAtAndWriteAtLeaveThePositionAlone) {
+  const auto pieces = block_on([&] {
+    return fs::open(put("f", "0123456789"), "r+").then([](fs::File file) {
+      const auto first = file.read(2);
+      file.write_at(3, "xy");
+      file.write_at(11, "z");
+      return all(std::vector{first, file.read_at(4, 3), file.read_at(9, 100), file.read_at(50, 1), file.read(2)});
+    });
+  });
+  EXPECT_EQ(pieces, (Log{"01", "y56", std::string("9\0z", 3), "", "2x"}));
+}
+
+TEST_F(OpenFiles, ReadAtGivesMoreThanOnePiece) {
+  const std::string bytes = noise(300'000);
+  const auto read = [](fs::File file) { return file.read_at(7, 200'000); };
+  EXPECT_TRUE(block_on([&] { return fs::open(put("f", bytes)).then(read); }) == bytes.substr(7, 200'000));
+}
+
+TEST_F(OpenFiles, AnOffsetThatCannotBeHonouredIsRefused) {
+  const auto failure = [&](const std::string& name, const char* mode, auto call) {
+    return rejection([&] { return fs::open(at(name), mode).then(call); });
+  };
+  put("f", "old");
+  mkfifo(at("pipe").c_str(), 0600);
+  expect_error(failure("f", "a", [](fs::File file) { return file.write_at(0, "x"); }), std::errc::invalid_argument,
+               "opened to append");
+  expect_error(failure("f", "r", [](fs::File file) { return file.read_at(UINT64_MAX, 1); }),
+               std::errc::invalid_argument, subject("File::read_at", "f"));
+  expect_error(failure("pipe", "r", [](fs::File file) { return file.read_at(0, 1); }), std::errc::invalid_seek,
+               subject("File::read_at", "pipe"));
+  EXPECT_EQ(contents("f"), "old");
+}
+
+TEST_F(OpenFiles, StatComesAfterEarlierWritesAndNeedsNoName) {
+  const fs::Stats stats = block_on([&] {
+    return fs::open(at("f"), "w").then([&](fs::File file) {
+      std::filesystem::remove(at("f"));
+      file.write("12345");
+      return file.stat();
+    });
+  });
+  EXPECT_TRUE(stats.is_file());
+  EXPECT_EQ(stats.size, 5);
 }
 
 TEST_F(OpenFiles, ModesDoAsInNode) {
@@ -146,6 +192,16 @@ TEST_F(CancelledReads, DoNotMoveTheNextWrite) {
   });
   EXPECT_EQ(rest, "456789");
   EXPECT_EQ(contents("f"), "01xx456789");
+}
+
+TEST_F(CancelledReads, DoNotHideAWriteAt) {
+  const std::string read = block_on([&] {
+    return open_and_cancel_a_read().then([](fs::File file) {
+      file.write_at(1, "x");
+      return file.read(3);
+    });
+  });
+  EXPECT_EQ(read, "0x2");
 }
 
 TEST_F(OpenFiles, ACancelledWriteThatWasWaitingItsTurnWritesNothing) {

@@ -1,7 +1,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <atomic>
+#include <thread>
+
 #include "files.hpp"
+#include "support/eventually.hpp"
 
 namespace rondo::testing {
 
@@ -90,6 +94,66 @@ TEST_F(Paths, RecursiveRemoveTakesNothingOutsideItsPath) {
   }
   EXPECT_EQ(contents("kept/f"), "safe");
   EXPECT_EQ(block_on([&] { return fs::list(at("")); }).size(), 1);
+}
+
+TEST_F(Paths, RecursiveRemoveIsNotFailedByOthersInTheSameTree) {
+  for (int round = 0; round < 10; ++round) {
+    for (int folder = 0; folder < 10; ++folder) {
+      const std::string name = "tree/" + std::to_string(folder) + "/inner/";
+      std::filesystem::create_directories(at(name));
+      for (int file = 0; file < 10; ++file) put(name + std::to_string(file), "");
+    }
+    std::atomic<bool> has_begun = false;
+    const std::jthread other([&](const std::stop_token& stop) {
+      for (int step = 0; !stop.stop_requested(); ++step) {
+        const std::string name = "tree/" + std::to_string(step % 10) + "/inner/";
+        unlink(at(name + std::to_string(step / 10 % 10)).c_str());
+        put(name + std::to_string((step / 10 + 5) % 10), "");
+        has_begun = true;
+      }
+    });
+    ASSERT_TRUE(eventually([&] { return has_begun.load(); }));
+    block_on([&] { return fs::remove(at("tree"), fs::recursive); });
+    ASSERT_EQ(names_in(), Log{});
+  }
+}
+
+TEST_F(Paths, RecursiveMakeDirectoryIsNotFailedByARemovedParent) {
+  const std::jthread other([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      for (const char* name : {"a/b/c", "a/b", "a"}) rmdir(at(name).c_str());
+    }
+  });
+  const auto failure = rejection([&]() -> Promise<void> {
+    for (int round = 0; round < 200; ++round) co_await fs::make_directory(at("a/b/c"), fs::recursive);
+  });
+  EXPECT_FALSE(failure) << describe(failure);
+}
+
+TEST_F(Paths, RecursiveMakeDirectoryGivesUpWhereRetryingCannotHelp) {
+  const auto failure = [](const std::filesystem::path& path) {
+    return rejection([&] { return fs::make_directory(path, fs::recursive); });
+  };
+  std::filesystem::create_symlink("nowhere", at("dangling"));
+  expect_error(failure(at("dangling/d")), std::errc::file_exists, "dangling/d");
+  expect_error(failure(put("f", "")), std::errc::file_exists, "fs::make_directory");
+  expect_error(failure(""), std::errc::no_such_file_or_directory, "fs::make_directory");
+
+  std::filesystem::create_directory(at("gone"));
+  const int gone = ::open(at("gone").c_str(), O_PATH);
+  std::filesystem::remove(at("gone"));
+  expect_error(failure("/proc/self/fd/" + std::to_string(gone) + "/d"), std::errc::no_such_file_or_directory, "/d");
+  close(gone);
+}
+
+TEST_F(Paths, ATreeMayBeDeeperThanThereAreDescriptors) {
+  std::string deep;
+  for (int level = 0; level < 1100; ++level) deep += "d/";
+  const LoweredLimit limit(RLIMIT_NOFILE, 200);
+  block_on([&] { return fs::make_directory(at(deep), fs::recursive); });
+  EXPECT_TRUE(std::filesystem::is_directory(at(deep)));
+  block_on([&] { return fs::remove(at("d"), fs::recursive); });
+  EXPECT_EQ(names_in(), Log{});
 }
 
 TEST_F(Paths, ErrorsNameTheOperationAndThePath) {

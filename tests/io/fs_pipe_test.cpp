@@ -12,7 +12,8 @@ class Pipes : public InDirectory {
   const std::filesystem::path pipe_ = at("pipe");
 };
 
-// Virtual time stands still while a request is away, so a sleep ends only when all of them are waiting for the pipe.
+// Virtual time stands still while a request is in the thread pool, so a sleep ends only when all of them are waiting
+// for the pipe.
 
 TEST_F(Pipes, AReaderWaitsForTheFirstWriter) {
   const std::string bytes = noise(500'000);
@@ -49,7 +50,7 @@ TEST_F(Pipes, AReadGivesWhatIsThereAndATimeoutLosesNothing) {
   EXPECT_EQ(log, (Log{"abc", ""}));
 }
 
-TEST_F(Pipes, WaitingTakesNoneOfLibuvsThreadsAndDoesNotDelayTheLoopsEnd) {
+TEST_F(Pipes, WaitingTakesNoThreadAndDoesNotDelayTheLoopsEnd) {
   const int code = run([&] {
     for (int reader = 0; reader < 16; ++reader) fs::read_file(pipe_);
     fs::read_file(put("f", "7")).then([](const std::string& text) { exit_loop(std::stoi(text)); });

@@ -3,8 +3,10 @@
 #include <rondo/combinators.hpp>
 #include <rondo/loop_thread.hpp>
 #include <rondo/signal.hpp>
+#include <thread>
 
-#include "support/support.hpp"
+#include "files.hpp"
+#include "support/eventually.hpp"
 
 namespace rondo::testing {
 
@@ -107,6 +109,47 @@ TEST_F(Signals, ReachEveryLoopAndStayCaughtUntilTheLastHasEnded) {
   EXPECT_EQ(heard_by_host, 1);
 }
 
+TEST_F(Signals, NoneTakesTheDefaultActionWhileTheHostsHandlerIsPutBack) {
+  const std::jthread sender([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) std::raise(SIGUSR1);
+  });
+  ASSERT_TRUE(eventually([] { return heard_by_host > 0; }));
+  for (int round = 0; round < 1000; ++round) {
+    run([] {
+      wait_signal(SIGUSR1);
+      exit_loop();
+    });
+  }
+  const int heard = heard_by_host;
+  EXPECT_TRUE(eventually([&] { return heard_by_host > heard; }));
+}
+
+TEST_F(Signals, OneThatWasBlockedArrivesAndIsBlockedAgainAfterwards) {
+  std::jthread([] {
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR2);
+    pthread_sigmask(SIG_BLOCK, &mask, nullptr);
+    std::raise(SIGUSR2);
+    const auto wait = [](std::stop_token token) { return wait_signal(SIGUSR2, token); };
+    EXPECT_FALSE(failure_of([&] { block_on([&] { return with_timeout(20s, wait); }); }));
+    pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+    EXPECT_EQ(sigismember(&mask, SIGUSR2), 1);
+  });
+}
+
+TEST_F(Signals, AForkedChildHasTheHostsHandler) {
+  run([] {
+    wait_signal(SIGUSR1);
+    const int status = status_of_child([] {
+      std::raise(SIGUSR1);
+      _exit(heard_by_host == 1 ? 0 : 1);
+    });
+    EXPECT_EQ(status, 0);
+    exit_loop();
+  });
+}
+
 TEST_F(Signals, AStopBeforeTheCallRejects) {
   std::stop_source source;
   source.request_stop();
@@ -114,8 +157,8 @@ TEST_F(Signals, AStopBeforeTheCallRejects) {
   EXPECT_EQ(code_of(failure), errc::cancelled);
 }
 
-TEST_F(Signals, OneThatCannotBeCaughtRejects) {
-  for (const int number : {SIGKILL, SIGSTOP, 0, -1, 1000}) {
+TEST_F(Signals, OneThatCannotBeCaughtOrReportsAFaultRejects) {
+  for (const int number : {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, 32, 0, -1, 1000}) {
     const auto failure = failure_of([&] { block_on([&] { return wait_signal(number); }); });
     EXPECT_EQ(code_of(failure), std::errc::invalid_argument);
     EXPECT_PRED2(mentions, describe(failure), "signal " + std::to_string(number));

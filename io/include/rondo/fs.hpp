@@ -1,12 +1,11 @@
-// Files and directories, without blocking the loop. Calls that are not on one File may finish in any order.
+// Files and directories, without blocking the loop.
 #pragma once
 
-#include <chrono>
 #include <concepts>
-#include <cstdint>
 #include <filesystem>
 #include <rondo/detail/callback.hpp>
 #include <rondo/fs/file.hpp>
+#include <rondo/fs/stats.hpp>
 #include <rondo/promise.hpp>
 #include <rondo/result.hpp>
 #include <stop_token>
@@ -23,21 +22,6 @@ void read_whole_file(const std::filesystem::path& path, Callback<void(Result<std
 }  // namespace detail
 
 namespace fs {
-
-// What is at a path.
-struct Kind {
-  [[nodiscard]] bool is_file() const noexcept { return type == std::filesystem::file_type::regular; }
-  [[nodiscard]] bool is_directory() const noexcept { return type == std::filesystem::file_type::directory; }
-  [[nodiscard]] bool is_symlink() const noexcept { return type == std::filesystem::file_type::symlink; }
-
-  std::filesystem::file_type type = std::filesystem::file_type::unknown;
-};
-
-struct Stats : Kind {
-  std::uint64_t size = 0;
-  std::filesystem::perms permissions = std::filesystem::perms::none;
-  std::chrono::system_clock::time_point modified;
-};
 
 // Its kind is the entry's own: a symbolic link is not followed.
 struct Entry : Kind {
@@ -60,7 +44,9 @@ void read_file(const std::filesystem::path& path, F&& callback, const std::stop_
   detail::read_whole_file(path, detail::as_callback<Result<std::string>>(std::forward<F>(callback)), token, site);
 }
 
-// Both create the file if there is none.
+// Both create the file if there is none, and one loop's calls with the same path run in order.
+// write_file replaces a regular file whole or not at all, and keeps its permissions, owner and links. Where that cannot
+// be done it writes in place. No other writer's bytes come between those of one append_file.
 Promise<void> write_file(const std::filesystem::path& path, std::string bytes, const std::stop_token& token = {},
                          detail::Site site = detail::Site::current());
 Promise<void> append_file(const std::filesystem::path& path, std::string bytes, const std::stop_token& token = {},

@@ -1,17 +1,18 @@
 // A File is a handle to an OpenFile, which the loop knows of and which shares a FileState with the requests on it.
-// The descriptor closes with the FileState, so never under a request that is away.
+// The descriptor closes with the FileState, so never under a request that is in the thread pool.
 #include <fcntl.h>
 
 #include <algorithm>
 #include <array>
 #include <rondo/fs/file.hpp>
 
+#include "stats.hpp"
 #include "system_file.hpp"
 
 namespace rondo::fs {
 namespace impl {
 
-struct FileState : detail::Counted {
+struct FileState : Request::Queue {
   [[nodiscard]] std::size_t unread() const noexcept { return taken.size() - given; }
 
   std::string give(std::size_t count) {
@@ -24,7 +25,6 @@ struct FileState : detail::Counted {
     return std::exchange(taken, {});
   }
 
-  Request::Queue queue;
   // Only the first request in the queue touches these.
   SystemFile descriptor;
   // Taken from the file and not yet given to the user, from `given` on. A cancelled read leaves its bytes here.
@@ -65,8 +65,8 @@ class PieceRead final : OnFile, public RequestFor<std::string> {
   std::optional<WouldBlock> work() override {
     const SystemFile& file = descriptor_in_step(*this);
     try {
-      const auto obstacle = file.read(*this, state_->taken, state_->given + count_);
-      return state_->unread() == 0 ? obstacle : std::nullopt;
+      const auto blocked = file.read(*this, state_->taken, state_->given + count_);
+      return state_->unread() == 0 ? blocked : std::nullopt;
     } catch (const std::bad_alloc&) {
       state_->has_lost_bytes = true;
       throw;
@@ -78,24 +78,59 @@ class PieceRead final : OnFile, public RequestFor<std::string> {
   std::size_t count_;
 };
 
+class ReadAt final : OnFile, public RequestFor<std::string> {
+ public:
+  ReadAt(FileState& state, Call call, std::uint64_t offset, std::size_t count)
+      : OnFile(state), RequestFor(std::move(call)), offset_(offset), count_(std::min(count, most_bytes_unsized)) {}
+
+ private:
+  std::optional<WouldBlock> work() override { return open_descriptor(*this).read(*this, bytes_, count_, offset_); }
+  std::string take() override { return std::move(bytes_); }
+
+  std::uint64_t offset_;
+  std::size_t count_;
+  std::string bytes_;
+};
+
 class PieceWrite final : OnFile, public Command {
  public:
-  PieceWrite(FileState& state, Call call, std::string bytes)
-      : OnFile(state), Command(std::move(call)), bytes_(std::move(bytes)) {}
+  PieceWrite(FileState& state, Call call, Offset offset, std::string bytes)
+      : OnFile(state), Command(std::move(call)), offset_(offset), bytes_(std::move(bytes)) {}
 
  private:
   std::optional<WouldBlock> work() override {
     const SystemFile& file = descriptor_in_step(*this);
+    if (offset_ && file.appends()) {
+      fail(std::make_error_code(std::errc::invalid_argument), "it was opened to append; open it with \"r+\"");
+    }
     if (file.is_regular() && state_->unread() != 0) {
-      // The write goes where the user has read to, not where a cancelled read left off.
+      // What a cancelled read took ahead must neither move this write nor hide it from the next read.
       file.rewind(*this, state_->unread());
       state_->give(state_->unread());
     }
-    return file.write(*this, rest_);
+    return file.write(*this, bytes_, written_, offset_);
   }
 
+  [[nodiscard]] std::size_t payload_size() const noexcept override { return bytes_.capacity(); }
+
+  Offset offset_;
   std::string bytes_;
-  std::string_view rest_ = bytes_;
+  std::size_t written_ = 0;
+};
+
+class Stat final : OnFile, public RequestFor<Stats> {
+ public:
+  Stat(FileState& state, Call call) : OnFile(state), RequestFor(std::move(call)) {}
+
+ private:
+  std::optional<WouldBlock> work() override {
+    stats_ = stats_from(open_descriptor(*this).status(*this));
+    return std::nullopt;
+  }
+
+  Stats take() override { return stats_; }
+
+  Stats stats_;
 };
 
 class Sync final : OnFile, public Command {
@@ -118,6 +153,8 @@ class Close final : OnFile, public Command {
     state_->descriptor.close(*this);
     return std::nullopt;
   }
+
+  [[nodiscard]] bool is_essential() const noexcept override { return true; }
 };
 
 }  // namespace
@@ -137,7 +174,7 @@ class OpenFile final : public detail::Resource {
     Call call{operation, file.on_its_loop(operation).path_, token, site};
     // A destructor may call while the loop is ending, and finds the file closed.
     const detail::Ref<FileState> state = file->state_ ? file->state_ : detail::make_ref<FileState>();
-    return launch(detail::make_ref<R>(*state, std::move(call), std::move(args)...), &state->queue);
+    return launch(detail::make_ref<R>(*state, std::move(call), std::move(args)...), state.get());
   }
 
  private:
@@ -145,11 +182,11 @@ class OpenFile final : public detail::Resource {
     if (!is_open()) return;
     const detail::Ref<FileState> state = std::move(state_);
     // Closing may have to flush what was written, which is no work for the loop's thread.
-    if (writable_ && (!state->queue.empty() || state->descriptor.is_open())) {
+    if (writable_ && (!state->requests.empty() || state->descriptor.is_open())) {
       try {
         const auto close = detail::make_ref<Close>(*state, Call{"File::close", path_, {}, site()});
         close->report_to([](const Result<void>&) {});
-        close->submit(&state->queue);
+        close->submit(state.get());
       } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the state closes it here instead
       }
     }
@@ -205,7 +242,21 @@ Promise<std::string> File::read(std::size_t count, const std::stop_token& token,
 }
 
 Promise<void> File::write(std::string bytes, const std::stop_token& token, detail::Site site) const {
-  return impl::OpenFile::start<impl::PieceWrite>(file_, "File::write", token, site, std::move(bytes));
+  return impl::OpenFile::start<impl::PieceWrite>(file_, "File::write", token, site, impl::Offset(), std::move(bytes));
+}
+
+Promise<std::string> File::read_at(std::uint64_t offset, std::size_t count, const std::stop_token& token,
+                                   detail::Site site) const {
+  return impl::OpenFile::start<impl::ReadAt>(file_, "File::read_at", token, site, offset, count);
+}
+
+Promise<void> File::write_at(std::uint64_t offset, std::string bytes, const std::stop_token& token,
+                             detail::Site site) const {
+  return impl::OpenFile::start<impl::PieceWrite>(file_, "File::write_at", token, site, offset, std::move(bytes));
+}
+
+Promise<Stats> File::stat(const std::stop_token& token, detail::Site site) const {
+  return impl::OpenFile::start<impl::Stat>(file_, "File::stat", token, site);
 }
 
 Promise<void> File::sync(const std::stop_token& token, detail::Site site) const {

@@ -1,5 +1,5 @@
-// Waiting for a pipe or a terminal. The loop does that, because a thread of libuv's that blocked could be neither
-// cancelled nor ended, and four of them would stop all file work in the process.
+// Waiting for a pipe or a terminal. The loop does that, because a pool thread that blocked could be neither cancelled
+// nor ended, and four of them would stop all file work in the process.
 #pragma once
 
 #include <uv.h>
@@ -25,7 +25,7 @@ class Readiness final : public detail::Resource {
   [[nodiscard]] std::string_view kind() const noexcept override { return "wait for a pipe"; }
 
   // Gives libuv's status. `on_ready` is called once at most, and must run none of the user's code.
-  [[nodiscard]] int watch(WouldBlock obstacle, detail::Task on_ready, detail::Site site);
+  [[nodiscard]] int watch(WouldBlock blocked, detail::Task on_ready, detail::Site site);
 
  private:
   static void wake(void* self) noexcept;

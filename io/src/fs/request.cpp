@@ -1,9 +1,15 @@
 #include "request.hpp"
 
 #include <rondo/detail/platform.hpp>
+#include <utility>
 
 namespace rondo::fs::impl {
 namespace {
+
+constexpr std::size_t most_bytes_in_queue = std::size_t{256} << 20U;
+constexpr std::size_t most_bytes_on_loop = std::size_t{1} << 30U;
+
+constinit thread_local Backlog backlog_of_loop;
 
 bool has_nul(const std::string& path) { return path.find('\0') != std::string::npos; }
 
@@ -22,15 +28,45 @@ void Request::submit(Queue* queue) {
   if (has_nul(call_.path) || (call_.destination && has_nul(*call_.destination))) {
     return refuse("a path cannot hold a NUL byte");
   }
-  try {
-    stop_watcher_.watch(call_.token, [this] { on_stop(); });
-  } catch (const std::bad_alloc&) {
-    return fail_in_pending_phase(std::current_exception());
-  }
-  queue_ = queue;
-  if (queue != nullptr) queue->push_back(*this);
+  if (std::exception_ptr failure = admit(queue)) return fail_in_pending_phase(std::move(failure));
   // One that waits its turn leaves it to the one ahead to hold the loop.
-  queue == nullptr || &queue->front() == this ? depart() : set_busy(false);
+  queue == nullptr || &queue->requests.front() == this ? start_job() : set_busy(false);
+}
+
+std::exception_ptr Request::admit(Queue* queue) noexcept try {
+  const bool queue_is_full = queue != nullptr && queue->backlog.exceeds(most_bytes_in_queue);
+  if ((queue_is_full || backlog_of_loop.exceeds(most_bytes_on_loop)) && !is_essential()) {
+    fail(errc::queue_full, queue_is_full ? "256 MiB of calls wait for this file; await some before making more"
+                                         : "1 GiB of file calls wait on this loop; await some before making more");
+  }
+  job_ = detail::make_ref<Job>(*this);
+  stop_watcher_.watch(call_.token, [this] { on_stop(); });
+
+  constexpr std::size_t promise_and_subclass = 384;  // roughly, with the allocator's rounding
+  counted_bytes_ = sizeof(Request) + sizeof(Job) + promise_and_subclass + call_.path.capacity() + payload_size();
+  ++backlog_of_loop.count;
+  backlog_of_loop.bytes += counted_bytes_;
+  if (queue != nullptr) {
+    queue_ = detail::Ref(*queue);
+    queue->requests.push_back(*this);
+    ++queue->backlog.count;
+    queue->backlog.bytes += counted_bytes_;
+  }
+  return nullptr;
+} catch (...) {
+  return std::current_exception();
+}
+
+void Request::leave_backlog() noexcept {
+  const std::size_t bytes = std::exchange(counted_bytes_, 0);
+  if (bytes == 0) return;
+  --backlog_of_loop.count;
+  backlog_of_loop.bytes -= bytes;
+  if (!queue_) return;
+  Link<Request>::unlink();
+  --queue_->backlog.count;
+  queue_->backlog.bytes -= bytes;
+  queue_.reset();
 }
 
 void Request::refuse(detail::LazyText mistake) noexcept {
@@ -42,27 +78,32 @@ void Request::fail(std::error_code code, const std::string& advice) const {
   throw Error(code, advice.empty() ? subject() : subject() + " (" + advice + ")");
 }
 
+void Request::fail_if_abandoned() const {
+  if (is_cancelled() || loop_->is_ending()) fail(errc::cancelled);
+}
+
 std::string Request::subject() const {
   std::string text = std::string(call_.operation) + " " + quote(call_.path);
   return call_.destination ? text + " to " + quote(*call_.destination) : text;
 }
 
-void Request::depart() {
-  away_ = true;
-  set_busy(true);
-  retain();
-  trip_.data = this;
-  uv_queue_work(
-      &detail::uv_loop_of_this_thread(), &trip_,
-      [](uv_work_t* trip) { static_cast<Request*>(trip->data)->work_and_catch(); },
-      [](uv_work_t* trip, int) { detail::Ref<Request>::adopt(static_cast<Request*>(trip->data))->come_back(); });
-  detail::note_io();
+void Request::start_job() noexcept {
+  try {
+    job_->submit();
+    in_pool_ = true;
+    set_busy(true);
+  } catch (const std::system_error& error) {
+    fail_in_pending_phase(
+        detail::make_failure(error.code(), [this] { return subject() + " (cannot start a thread)"; }));
+  } catch (const std::bad_alloc&) {
+    fail_in_pending_phase(std::current_exception());
+  }
 }
 
 void Request::work_and_catch() noexcept {
-  obstacle_.reset();
+  blocked_.reset();
   try {
-    if (!is_cancelled()) obstacle_ = work();
+    if (!is_cancelled()) blocked_ = work();
   } catch (const std::bad_alloc&) {
     failure_ = detail::make_failure(std::errc::not_enough_memory, [this] { return subject(); });
   } catch (...) {
@@ -70,26 +111,22 @@ void Request::work_and_catch() noexcept {
   }
 }
 
-void Request::come_back() noexcept {
-  away_ = false;
-  if (!is_open()) return;
+void Request::on_job_done() noexcept {
+  const detail::Ref<Request> keep(*this);
+  in_pool_ = false;
   if (is_cancelled()) {
     failure_ = cancellation();
-  } else if (obstacle_) {
-    const int status = await(*obstacle_);
-    if (status == 0) {
-      set_busy(false);
-      detail::interrupt_poll();  // virtual time may move again
-      return;
-    }
+  } else if (blocked_) {
+    const int status = await(*blocked_);
+    if (status == 0) return set_busy(false);
     failure_ = detail::make_uv_failure(status, [this] { return subject(); });
   }
-  detail::dispatch_io(call_.site, end(std::move(failure_)));
+  detail::current_loop->dispatch(call_.site, end(std::move(failure_)));
 }
 
-int Request::await(WouldBlock obstacle) noexcept try {
+int Request::await(WouldBlock blocked) noexcept try {
   readiness_ = detail::make_ref<Readiness>();
-  return readiness_->watch(obstacle, [this] { depart(); }, call_.site);
+  return readiness_->watch(blocked, [this] { start_job(); }, call_.site);
 } catch (const std::bad_alloc&) {
   return UV_ENOMEM;
 }
@@ -99,10 +136,9 @@ std::exception_ptr Request::cancellation() const noexcept {
 }
 
 void Request::on_stop() {
-  if (!away_) return fail_in_pending_phase(cancellation());
-  // This brings it back early if no thread has taken it yet.
-  uv_cancel(reinterpret_cast<uv_req_t*>(&trip_));
-  detail::note_io();
+  if (in_pool_ && !job_->withdraw()) return;
+  in_pool_ = false;
+  fail_in_pending_phase(cancellation());
 }
 
 void Request::fail_in_pending_phase(std::exception_ptr failure) {
@@ -114,20 +150,36 @@ detail::Task Request::end(std::exception_ptr failure) {
   stop_watcher_.reset();
   if (readiness_) readiness_->finish();
   detail::Task report = conclude(std::move(failure));  // before the next request touches the file
-  if (queue_ != nullptr) {
-    const bool was_first = &queue_->front() == this;
-    Link<Request>::unlink();
-    if (was_first && !queue_->empty()) queue_->front().depart();
-  }
+  const detail::Ref<Queue> queue = queue_;
+  const bool was_first = queue && &queue->requests.front() == this;
+  leave_backlog();
+  if (was_first && !queue->requests.empty()) queue->requests.front().start_job();
   finish();
   return report;
 }
 
-// The loop has ended the readiness already, since that is newer.
+bool Request::finish_work_now() noexcept {
+  if (!in_pool_) {
+    if (blocked_) return false;
+    job_->submit();  // cannot throw: the first of the queue has started a thread
+  }
+  job_->wait();
+  in_pool_ = false;
+  return !failure_ && !blocked_;
+}
+
+// Whichever request of a queue hears of the end first finishes them all, in order, but none after one that fails.
 void Request::on_loop_end() noexcept {
-  loop_has_ended_.store(true, std::memory_order_relaxed);  // see loop_has_ended()
   stop_watcher_.reset();
-  Link<Request>::unlink();
+  if (const detail::Ref<Queue> queue = queue_) {
+    for (bool goes_on = true; !queue->requests.empty();) {
+      Request& next = queue->requests.front();
+      goes_on = goes_on && next.finish_work_now();
+      next.leave_backlog();
+    }
+  }
+  if (std::exchange(in_pool_, false)) job_->wait();
+  leave_backlog();
   abandon();
 }
 

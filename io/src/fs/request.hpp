@@ -1,17 +1,15 @@
-// One file operation, done whole in one trip to libuv's threads. Only a pipe that is not ready makes it take another.
+// One file operation, done whole in one job on the thread pool. Only a pipe that is not ready makes it need another.
 //
-//  - While it is away, work() owns the subclass's fields and the file's state, and the loop touches neither.
-//  - It never settles while it is away, so a cancelled change is not still under way when the user hears of it.
-//  - It settles once: in the poll phase, or in the pending phase if it failed or was stopped while not away.
-//  - If the token is stopped by the time it comes back, it is cancelled, whatever the work achieved.
-//  - The loop, libuv and a deferred failure each hold a reference of their own.
+//  - While it is in the pool, work() owns the subclass's fields and the file's state, and the loop touches neither.
+//  - It never settles while it is in the pool, so a cancelled change is not still under way when the user hears of it.
+//  - It settles once: in the poll phase, or in the pending phase if it failed or was stopped before a thread took it.
+//  - If the token is stopped by the time the job has finished, it is cancelled, whatever the work achieved.
+//  - The loop and a deferred failure each hold a reference. The job needs none, since the loop's end waits for it.
 #pragma once
 
-#include <uv.h>
-
+#include <cerrno>
 #include <exception>
 #include <optional>
-#include <rondo/detail/atomic.hpp>
 #include <rondo/detail/resource.hpp>
 #include <rondo/detail/stop_watcher.hpp>
 #include <rondo/promise.hpp>
@@ -19,6 +17,7 @@
 #include <string>
 
 #include "readiness.hpp"
+#include "thread_pool.hpp"
 
 namespace rondo::fs::impl {
 
@@ -31,23 +30,34 @@ struct Call {
   std::optional<std::string> destination = std::nullopt;
 };
 
+// The unfinished requests of a queue, or of a loop.
+struct Backlog {
+  // A few are always let in, however large.
+  [[nodiscard]] bool exceeds(std::size_t most_bytes) const noexcept { return count >= 8 && bytes >= most_bytes; }
+
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+};
+
 class Request : public detail::Resource, public detail::Link<Request> {
  public:
-  // Requests that take turns. The first is the one under way.
-  using Queue = detail::List<Request>;
+  // Requests that take turns. The first is the one under way. Each holds a reference until it settles.
+  struct Queue : detail::Counted {
+    detail::List<Request> requests;
+    Backlog backlog;
+  };
 
   [[nodiscard]] std::string_view kind() const noexcept override { return call_.operation; }
   [[nodiscard]] const std::string& path() const noexcept { return call_.path; }
 
-  // `queue` outlives the request.
   void submit(Queue* queue = nullptr);
   // In place of submit(), for a mistake that is known at the call.
   void refuse(detail::LazyText mistake) noexcept;
 
   // For long work to ask between pieces.
   [[nodiscard]] bool is_cancelled() const noexcept { return call_.token.stop_requested(); }
-  // Only a read gives up for this: a change that has begun is finished. Relaxed: the flag publishes nothing.
-  [[nodiscard]] bool loop_has_ended() const noexcept { return loop_has_ended_.load(std::memory_order_relaxed); }
+  // Throws if it is cancelled or the loop is ending. Only for reads: a change that has begun is finished.
+  void fail_if_abandoned() const;
 
   // Throws an Error that names the operation and its path.
   [[noreturn]] void fail(std::error_code code, const std::string& advice = "") const;
@@ -56,35 +66,54 @@ class Request : public detail::Resource, public detail::Link<Request> {
  protected:
   explicit Request(Call call) : Resource(Nature::work), call_(std::move(call)) {}
 
-  // On one of libuv's threads. It is called again once the obstacle that it gave has gone.
+  // On the thread pool. If it would block, it is called again when that is over.
   virtual std::optional<WouldBlock> work() = 0;
   // Takes the outcome from the work, and gives a task that hands it to the user.
   virtual detail::Task conclude(std::exception_ptr failure) = 0;
   // Lets go of all that belongs to the user.
   virtual void abandon() noexcept = 0;
+  // The memory that its arguments hold.
+  [[nodiscard]] virtual std::size_t payload_size() const noexcept { return 0; }
+  // Whether it is accepted even if the backlog is full.
+  [[nodiscard]] virtual bool is_essential() const noexcept { return false; }
 
  private:
+  class Job final : public detail::BlockingJob {
+   public:
+    explicit Job(Request& request) noexcept : BlockingJob(Kind::file), request_(request) {}
+    void on_notice() override { request_.on_job_done(); }
+
+   private:
+    void run() noexcept override { request_.work_and_catch(); }
+    Request& request_;
+  };
+
   [[nodiscard]] std::string subject() const;
-  void depart();
+  [[nodiscard]] std::exception_ptr admit(Queue* queue) noexcept;
+  void start_job() noexcept;
   void work_and_catch() noexcept;
-  void come_back() noexcept;
+  void on_job_done() noexcept;
   // Gives libuv's status.
-  [[nodiscard]] int await(WouldBlock obstacle) noexcept;
+  [[nodiscard]] int await(WouldBlock blocked) noexcept;
   [[nodiscard]] std::exception_ptr cancellation() const noexcept;
   void on_stop();
   void fail_in_pending_phase(std::exception_ptr failure);
   detail::Task end(std::exception_ptr failure);
+  void leave_backlog() noexcept;
+  // Blocks. False if the work failed or has to wait for a pipe.
+  bool finish_work_now() noexcept;
   void on_loop_end() noexcept override;
 
   const Call call_;
-  uv_work_t trip_{};
-  Queue* queue_ = nullptr;
+  const detail::LoopCore* loop_ = detail::current_loop;
+  detail::Ref<Job> job_;
+  detail::Ref<Queue> queue_;
+  std::size_t counted_bytes_ = 0;  // in the backlogs
   detail::StopWatcher stop_watcher_;
   detail::Ref<Readiness> readiness_;
-  std::optional<WouldBlock> obstacle_;
+  std::optional<WouldBlock> blocked_;
   std::exception_ptr failure_;
-  bool away_ = false;
-  detail::Atomic<bool> loop_has_ended_{false};
+  bool in_pool_ = false;
 };
 
 // A request that gives a T.

@@ -3,13 +3,14 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstdint>
+#include <mutex>
 
 namespace rondo::fs::impl {
 namespace {
@@ -23,23 +24,6 @@ bool names_a_pipe(const std::string& path) {
 bool has_data_or_ended(int pipe) {
   pollfd request{.fd = pipe, .events = POLLIN, .revents = 0};
   return ::poll(&request, 1, 0) > 0;
-}
-
-// A pipe with no reader fails the write, and the signal that comes with that never reaches the process.
-ssize_t write_without_sigpipe(int pipe, std::string_view bytes) {
-  sigset_t sigpipe;
-  sigset_t before;
-  sigemptyset(&sigpipe);
-  sigaddset(&sigpipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &sigpipe, &before);
-  const ssize_t count = ::write(pipe, bytes.data(), bytes.size());
-  const int error = errno;
-  // A reader that leaves in the middle raises it too, along with a short count.
-  const timespec no_wait{};
-  if (count < 0 ? error == EPIPE : count < std::ssize(bytes)) sigtimedwait(&sigpipe, nullptr, &no_wait);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  errno = error;
-  return count;
 }
 
 // Most of a large read's time would go on page faults, so this has the kernel map the next stretch of the string's
@@ -62,8 +46,7 @@ std::size_t map_ahead(std::string& bytes) {
 
 std::optional<WouldBlock> SystemFile::open(const Request& request, int flags) {
   if (is_open()) return std::nullopt;
-  constexpr mode_t before_umask = 0666;
-  fd_ = detail::Descriptor(::open(request.path().c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, before_umask));
+  fd_ = detail::Descriptor(::open(request.path().c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, DEFFILEMODE));
   if (!fd_) {
     const int error = errno;
     // Nothing signals that a pipe has got its reader, or that another process has given up its lease on a file.
@@ -72,23 +55,26 @@ std::optional<WouldBlock> SystemFile::open(const Request& request, int flags) {
     }
     request.fail({error, std::generic_category()});
   }
-  struct ::stat status{};
-  if (::fstat(fd_.get(), &status) != 0) request.fail_with_errno();
-  is_regular_ = S_ISREG(status.st_mode);
-  is_pipe_ = S_ISFIFO(status.st_mode);
-  stated_size_ = is_regular_ ? status.st_size : 0;
+  const struct ::stat opened = status(request);
+  is_regular_ = S_ISREG(opened.st_mode);
+  is_pipe_ = S_ISFIFO(opened.st_mode);
+  appends_ = (flags & O_APPEND) != 0;
+  stated_size_ = is_regular_ ? opened.st_size : 0;
   return std::nullopt;
 }
 
-std::optional<WouldBlock> SystemFile::read(const Request& request, std::string& bytes, std::size_t limit) const {
+std::optional<WouldBlock> SystemFile::read(const Request& request, std::string& bytes, std::size_t limit,
+                                           Offset offset) const {
   const WouldBlock no_data{.until = WouldBlock::Until::readable, .descriptor = fd_.get()};
-  if (is_pipe_ && bytes.size() < limit && !has_data_or_ended(fd_.get())) return no_data;
+  if (is_pipe_ && !offset && bytes.size() < limit && !has_data_or_ended(fd_.get())) return no_data;
   // Copying from here costs what zeroing the string first would, and the string never takes more than it needs.
   std::array<char, std::size_t{64} << 10U> piece;
   std::size_t mapped = 0;
-  while (bytes.size() < limit && !request.is_cancelled() && !request.loop_has_ended()) {
+  while (bytes.size() < limit) {
+    request.fail_if_abandoned();
     const std::size_t wanted = std::min(piece.size(), limit - bytes.size());
-    const ssize_t count = ::read(fd_.get(), piece.data(), wanted);
+    const ssize_t count = offset ? ::pread(fd_.get(), piece.data(), wanted, static_cast<off_t>(*offset + bytes.size()))
+                                 : ::read(fd_.get(), piece.data(), wanted);
     if (count < 0) {
       if (errno == EAGAIN) return no_data;
       if (errno != EINTR) request.fail_with_errno();
@@ -103,14 +89,17 @@ std::optional<WouldBlock> SystemFile::read(const Request& request, std::string& 
   return std::nullopt;
 }
 
-std::optional<WouldBlock> SystemFile::write(const Request& request, std::string_view& rest) const {
-  constexpr std::size_t bytes_between_looks_at_token = std::size_t{4} << 20U;
-  while (!rest.empty() && !request.is_cancelled()) {
-    const std::string_view piece = rest.substr(0, bytes_between_looks_at_token);
-    const ssize_t count =
-        is_pipe_ ? write_without_sigpipe(fd_.get(), piece) : ::write(fd_.get(), piece.data(), piece.size());
-    if (count >= 0) {
-      rest.remove_prefix(count);
+// All that is left goes in one call, since the kernel lets no other write to the file come between its bytes.
+std::optional<WouldBlock> SystemFile::write(const Request& request, std::string_view bytes, std::size_t& written,
+                                            Offset offset) const {
+  while (written < bytes.size()) {
+    const std::string_view rest = bytes.substr(written);
+    const ssize_t count = offset ? ::pwrite(fd_.get(), rest.data(), rest.size(), static_cast<off_t>(*offset + written))
+                                 : ::write(fd_.get(), rest.data(), rest.size());
+    if (count > 0) {
+      written += count;
+    } else if (count == 0) {
+      request.fail(std::make_error_code(std::errc::io_error), "it takes no more bytes");
     } else if (errno == EAGAIN) {
       return WouldBlock{.until = WouldBlock::Until::writable, .descriptor = fd_.get()};
     } else if (errno != EINTR) {
@@ -118,6 +107,30 @@ std::optional<WouldBlock> SystemFile::write(const Request& request, std::string_
     }
   }
   return std::nullopt;
+}
+
+void SystemFile::overwrite(const Request& request, std::string_view bytes) const {
+  // Writing and cutting are two steps, which two loops must not mix.
+  static constinit std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
+
+  // A lack of room is found before the first old byte is lost, where the file system can tell.
+  const auto size = static_cast<off_t>(bytes.size());
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur) {
+    request.fail(std::make_error_code(std::errc::file_too_large));
+  }
+  if (::fallocate(fd_.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 && (errno == ENOSPC || errno == EDQUOT)) {
+    request.fail_with_errno();
+  }
+  std::size_t written = 0;
+  if (write(request, bytes, written)) request.fail(std::make_error_code(std::errc::resource_unavailable_try_again));
+  if (status(request).st_size > size && ::ftruncate(fd_.get(), size) != 0) request.fail_with_errno();
+}
+
+auto SystemFile::status(const Request& request) const -> struct ::stat {
+  struct ::stat status{};
+  if (::fstat(fd_.get(), &status) != 0) request.fail_with_errno();
+  return status;
 }
 
 void SystemFile::rewind(const Request& request, std::size_t count) const {

@@ -2,7 +2,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <rondo/rondo.hpp>
 
 #include "support/support.hpp"
@@ -41,11 +40,9 @@ TEST(FullDisk, AShortWriteIsNoSuccessAndWritingResumesWhenThereIsRoom) {
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit small{.rlim_cur = room, .rlim_max = usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &small);
   const std::exception_ptr failure = testing::failure_of(write);
   setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, handler);
 
   EXPECT_EQ(testing::code_of(failure), std::errc::file_too_large);
   write();

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <rondo/detail/handle.hpp>
+#include <rondo/fs/stats.hpp>
 #include <rondo/promise.hpp>
 #include <stop_token>
 #include <string>
@@ -43,6 +44,16 @@ class File {
   // Resolves when the system has taken all of `bytes`.
   Promise<void> write(std::string bytes, const std::stop_token& token = {},
                       detail::Site site = detail::Site::current()) const;
+
+  // These two neither use nor move the position of read() and write(). A file that was opened to append refuses
+  // write_at.
+  Promise<std::string> read_at(std::uint64_t offset, std::size_t count, const std::stop_token& token = {},
+                               detail::Site site = detail::Site::current()) const;
+  Promise<void> write_at(std::uint64_t offset, std::string bytes, const std::stop_token& token = {},
+                         detail::Site site = detail::Site::current()) const;
+
+  // Describes the open file, whatever has become of its name.
+  Promise<Stats> stat(const std::stop_token& token = {}, detail::Site site = detail::Site::current()) const;
 
   // Resolves when what was written is on the disk.
   Promise<void> sync(const std::stop_token& token = {}, detail::Site site = detail::Site::current()) const;
