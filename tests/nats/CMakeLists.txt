@@ -17,3 +17,9 @@ add_dependencies(nats_tests nats_responder)
 target_compile_definitions(nats_tests PRIVATE NATS_SERVER="${RONDO_NATS_SERVER}"
                                               NATS_RESPONDER="$<TARGET_FILE:nats_responder>")
 target_include_directories(nats_tests PRIVATE ${PROJECT_SOURCE_DIR}/nats/src)
+
+add_test(NAME CompileFail.nats_borrowing_types
+         COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER} -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/borrowing_types.cpp
+                 "-DINCLUDES=$<TARGET_PROPERTY:rondo_nats,INCLUDE_DIRECTORIES>"
+                 -P ${PROJECT_SOURCE_DIR}/tests/compile_fail/check_messages.cmake)
+set_tests_properties(CompileFail.nats_borrowing_types PROPERTIES TIMEOUT 120 LABELS compile_fail)
