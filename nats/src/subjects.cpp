@@ -2,7 +2,8 @@
 
 #include <charconv>
 #include <format>
-#include <random>
+
+#include "random.hpp"
 
 namespace rondo::nats::detail {
 namespace {
@@ -35,10 +36,8 @@ std::string call_subject(std::string_view name) { return with_name("rondo.call."
 std::string broadcast_subject(std::string_view name) { return with_name("rondo.broadcast.", name); }
 
 std::string unique_subject() {
-  std::random_device random;
-  std::string subject = "_INBOX.";
-  for (int digit = 0; digit < 24; ++digit) subject += hex_digits[random() % 16];
-  return subject;
+  const SystemRandom random;
+  return std::format("_INBOX.{:016X}{:08X}", random(), random() >> 32U);
 }
 
 std::uint64_t NumberedSubjects::number_in(std::string_view subject) noexcept {

@@ -1,3 +1,6 @@
+#include <ctime>
+#include <deque>
+
 #include "cluster.hpp"
 
 namespace rondo::testing {
@@ -40,6 +43,24 @@ TEST(NatsChannel, HearsOthersOfItsNameButNotItself) {
     EXPECT_EQ(heard_left, 2);
     EXPECT_EQ(heard_right, 1);
     EXPECT_EQ(left.name(), "news.*");
+  });
+}
+
+TEST(NatsChannel, ThousandsOpenWithoutBlockingTheLoop) {
+  const auto processor_seconds = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+  };
+  const Server server;
+  with_connection(server.options(), [&](nats::Connection connection) -> Promise<void> {
+    std::deque<Numbers> channels;
+    const double start = processor_seconds();
+    for (int count = 0; count < 5000; ++count) channels.emplace_back(connection, "news");
+    EXPECT_LT(processor_seconds() - start, 1.5);  // far above what a sanitizer needs
+    channels.front().post(7);
+    for (channels.pop_front(); !channels.empty(); channels.pop_front())
+      EXPECT_EQ(co_await channels.front().receive(), 7);
   });
 }
 
