@@ -1,6 +1,6 @@
 include(rondo-nats-dependencies.cmake)
 if(NOT TARGET rondo::libnats)
-  message(STATUS "Rondo: leaving out rondo::nats, which needs libnats and msgpack-cxx")
+  message(STATUS "Rondo: leaving out rondo::nats, which needs libnats, OpenSSL and msgpack-cxx")
   return()
 endif()
 

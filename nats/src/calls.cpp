@@ -72,12 +72,14 @@ void Calls::attempt(Call& call) {
   if (payload.size() > transport_.max_payload()) {
     return fail(call, errc::too_large, "the request " + transport_.too_large_text(payload.size()));
   }
-  if (!transport_.send({call.request.subject, reply_subjects_.of(call.number), std::move(payload)})) {
+  const time_point expiry = std::chrono::steady_clock::now() + left;
+  if (!transport_.send({call.request.subject, reply_subjects_.of(call.number), std::move(payload), expiry})) {
     return fail(call, rondo::errc::queue_full, Transport::full_buffer_text);
   }
   if (call.retries_made == call.request.options.retries) std::string().swap(call.request.arguments);
   call.is_sent = true;
-  call.silent_sweeps = 0;
+  call.sent_after = sweep_count_;
+  call.silent_since = 0;
 }
 
 void Calls::receive(Message message) {
@@ -97,7 +99,7 @@ void Calls::read_reply(Call& call, Message& reply) {
   const std::optional<Status> status = status_of_reply(reply.payload);
   if (!status) return fail(call, errc::undecodable, "the reply does not start with a known status");
   if (status == Status::working) {
-    call.silent_sweeps = 0;
+    call.silent_since = sweep_count_ + 1;
     return;
   }
   // The responder enforces the deadline too, and its reply about that can arrive before the timer runs.
@@ -124,17 +126,31 @@ void Calls::read_reply(Call& call, Message& reply) {
 
 void Calls::sweep() {
   if (calls_.empty()) return sweeper_.stop();
-  for_each_safely(oldest_first_, [this](Call& call) {
-    if (!call.is_sent || ++call.silent_sweeps <= sweeps_in_silence_limit) return;
-    fail_attempt(call, errc::responder_lost, [this] {
-      return std::format("the responder has been silent for {} ms", transport_.options.silence_limit.count());
-    });
+  ++sweep_count_;
+  if (!transport_.is_up() || transport_.flushed() < flush_number_) return;
+  for_each_safely(oldest_first_, [this](Call& call) { judge_silence(call); });
+  flush_number_ = transport_.flush();
+  flush_sweep_ = sweep_count_;
+}
+
+// The server has what was sent before `flush_sweep_`, and what it had for this connection by then has arrived.
+void Calls::judge_silence(Call& call) noexcept {
+  if (!call.is_sent || call.sent_after >= flush_sweep_) return;
+  if (call.silent_since == 0) call.silent_since = sweep_count_ - 1;
+  if (flush_sweep_ + 1 < call.silent_since + sweeps_in_silence_limit) return;
+  fail_attempt(call, errc::responder_lost, [&] {
+    return std::format(
+        "the responder has been silent for {} ms{}", transport_.options.silence_limit.count(),
+        call.stop_subject.empty() ? "" : "; it died, or its heartbeats used up its allow_responses permission");
   });
 }
 
-void Calls::connection_lost() noexcept {
-  for_each_safely(oldest_first_, [this](Call& call) {
-    if (call.is_sent) fail_attempt(call, errc::disconnected, "the connection was lost before the reply came");
+void Calls::connection_lost(const std::exception_ptr& cause) noexcept {
+  flush_number_ = flush_sweep_ = 0;
+  for_each_safely(oldest_first_, [&](Call& call) {
+    if (!call.is_sent) return;
+    fail_attempt(call, errc::disconnected,
+                 [&] { return std::format("the connection was lost before the reply came ({})", describe(cause)); });
   });
 }
 
@@ -191,7 +207,7 @@ void Calls::remove(Call& call) noexcept {
 }
 
 void Calls::tell_to_stop(std::string subject) noexcept {
-  if (can_answer(subject)) transport_.answer({std::move(subject), {}, {}});
+  if (can_answer(subject)) transport_.send_urgent({std::move(subject), {}, {}});
 }
 
 }  // namespace rondo::nats::detail

@@ -4,6 +4,7 @@
 //  - Each attempt has a new number, so a late answer to an earlier one finds no call.
 //  - Silence is counted in sweeps, not in time: a loop that was blocked does not blame responders whose heartbeats it
 //    has yet to read.
+//  - It is judged only by a flush that came back, so a busy or dead link to the server is not blamed on them either.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +31,7 @@ class Calls : Pinned {
 
   Promise<std::string> start(const Connection& connection, Request request, const std::stop_token& token);
 
-  void connection_lost() noexcept;
+  void connection_lost(const std::exception_ptr& cause) noexcept;
   // Rejects every call with `failure`, or else as closed, and hears no more.
   void close(const std::exception_ptr& failure = nullptr) noexcept;
   // For a loop that is ending.
@@ -50,9 +51,10 @@ class Calls : Pinned {
     Timer retry_timer;
     StopWatcher watcher;
     unsigned retries_made = 0;
-    bool is_sent = false;  // false while it waits to retry
-    unsigned silent_sweeps = 0;
-    std::string stop_subject;  // from the latest heartbeat
+    bool is_sent = false;            // false while it waits to retry
+    std::uint64_t sent_after = 0;    // the number of a sweep
+    std::uint64_t silent_since = 0;  // the same; 0 until the server is known to have the request
+    std::string stop_subject;        // from the latest heartbeat
     std::string last_fault;
   };
 
@@ -60,6 +62,7 @@ class Calls : Pinned {
   void receive(Message message);
   void read_reply(Call& call, Message& reply);
   void sweep();
+  void judge_silence(Call& call) noexcept;
 
   // Each of these may destroy the call.
   void fail_attempt(Call& call, errc code, LazyText fault) noexcept;
@@ -81,6 +84,9 @@ class Calls : Pinned {
   List<Call> oldest_first_;
   std::uint64_t last_number_ = 0;
   Ticker sweeper_;
+  std::uint64_t sweep_count_ = 0;
+  std::uint64_t flush_number_ = 0;  // of the latest that a sweep began
+  std::uint64_t flush_sweep_ = 0;
 };
 
 }  // namespace rondo::nats::detail

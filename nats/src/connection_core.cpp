@@ -35,11 +35,13 @@ Promise<void> ConnectionCore::wait_until_open(const std::stop_token& token) {
 }
 
 Promise<void> ConnectionCore::flush(const std::stop_token& token) {
-  Promise<void> promise = wait_in(flushes_, "nats::Connection::flush", token);
-  if (!flushes_.empty() && flushes_.back().number == 0) {  // unless the token was stopped already
-    flushes_.back().number = ++flushes_begun_;
-    transport->flush();
+  // After a failure the end is on its way, and rejects with the cause.
+  if (!transport->is_up() && !transport->has_failed() && !token.stop_requested()) {
+    return rejected<void>(make_failure(errc::disconnected, "nats::Connection::flush: the connection is down"));
   }
+  Promise<void> promise = wait_in(flushes_, "nats::Connection::flush", token);
+  // No waiter was added if the token was stopped already.
+  if (!flushes_.empty() && flushes_.back().number == 0) flushes_.back().number = transport->flush();
   return promise;
 }
 
@@ -74,14 +76,14 @@ void ConnectionCore::handle(Transport::Event event, const std::exception_ptr& fa
       return update_busy();
     case Transport::Event::reconnected: listeners.reconnects.emit(); return;
     case Transport::Event::lost:
-      calls.connection_lost();
+      flushes_.reject_all(failure);
+      update_busy();
+      calls.connection_lost(failure);
       for_each_safely(users, [&](ConnectionUser& user) { user.on_loss(failure); });
       [[fallthrough]];
     case Transport::Event::error: return report(failure);
     case Transport::Event::flushed:
-      ++flushes_ended_;
-      if (flushes_.empty() || flushes_.front().number != flushes_ended_) return;  // it was cancelled
-      failure ? flushes_.pop()->reject(failure) : flushes_.pop()->resolver.resolve();
+      while (!flushes_.empty() && flushes_.front().number <= transport->flushed()) flushes_.pop()->resolver.resolve();
       return update_busy();
     case Transport::Event::ended: return end(failure);
   }

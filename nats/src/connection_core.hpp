@@ -80,8 +80,6 @@ class ConnectionCore final : public Resource {
   Waiters<void> opening_;
   Waiters<void> closing_;
   WaitQueue<FlushWaiter> flushes_;
-  std::uint64_t flushes_begun_ = 0;
-  std::uint64_t flushes_ended_ = 0;
   std::exception_ptr close_failure_;
   GracePeriod grace_;
   std::size_t services_ = 0;

@@ -1,10 +1,9 @@
 #include "credentials.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <locale>
 #include <string>
 #include <utility>
 
@@ -15,8 +14,8 @@ constinit thread_local bool needs_another_nonce = false;
 
 // libnats writes it into JSON as it is.
 bool is_jwt(const std::string& word) {
-  const auto belongs = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; };
-  return word.starts_with("eyJ") && std::ranges::all_of(word, belongs);
+  constexpr const char* alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.";
+  return word.starts_with("eyJ") && word.find_first_not_of(alphabet) == std::string::npos;
 }
 
 bool is_seed(const std::string& word) {
@@ -35,7 +34,9 @@ struct Credentials {
 
 Credentials read_credentials(const std::filesystem::path& file) try {
   Credentials found;
-  std::ifstream input(file);
+  std::ifstream input;
+  input.imbue(std::locale::classic());
+  input.open(file);
   input.exceptions(std::ios::badbit);  // or it would swallow bad_alloc
   for (std::string word; (found.jwt.empty() || found.seed.empty()) && input >> word;) {
     if (found.jwt.empty() && is_jwt(word)) found.jwt = word;

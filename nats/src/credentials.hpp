@@ -20,8 +20,7 @@ struct Login {
 // Each login reads the file again, so `login` must outlive the connection.
 natsStatus log_in_with(natsOptions* target, Login& login);
 
-// natsConnection_Connect, tried again after the one signature in 256 that libnats cannot send. A reconnection tries
-// again by itself.
+// natsConnection_Connect, tried again after the one signature in 256 that libnats cannot send.
 natsStatus connect_and_log_in(natsConnection** connection, natsOptions* options);
 
 }  // namespace rondo::nats::detail

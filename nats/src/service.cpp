@@ -3,8 +3,12 @@
 //  - Every request with a reply subject gets one final reply, and heartbeats until then if it asked for them.
 //  - A heartbeat's reply subject names the call, and any message on it stops the call's token. A caller that no longer
 //    waits sends one; for a caller that is gone, the server's "no responders" is one.
+//  - Heartbeats go on while the reply waits for a busy link.
+//  - A server's allow_responses permission counts them as replies, and by default allows one. So until a message to
+//    its own inbox has shown that the service needs no such permission, a call's first heartbeat is as late as can be.
 //  - Without memory to take or answer a request the connection ends, and the callers get responder_lost.
 #include <format>
+#include <list>
 #include <map>
 #include <rondo/detail/reactions.hpp>
 #include <rondo/nats/service.hpp>
@@ -18,6 +22,8 @@ namespace detail {
 namespace {
 
 constexpr std::chrono::milliseconds service_tick{50};
+// A caller waits for six.
+constexpr int heartbeats_that_may_be_skipped = 4;
 
 }  // namespace
 
@@ -40,7 +46,10 @@ class ServiceCore final : public Resource, ConnectionUser {
   // Apart from the constructor, since the loop takes a reference to it.
   void start(std::string subject, Site site) {
     stops_ = transport_->subscribe({.subject = stop_subjects_.all()});
-    stops_->on_message = [this](const Message& message) { stop(message.number); };
+    stops_->on_message = [this](const Message& message) {
+      if (message.number == 0) may_publish_freely_ = true;
+      stop(message.number);
+    };
     requests_ = transport_->subscribe({.subject = std::move(subject), .group = queue_group});
     requests_->on_message = [this](Message request) { take(request); };
     requests_->on_drained = [this] {
@@ -62,14 +71,26 @@ class ServiceCore final : public Resource, ConnectionUser {
   }
 
  private:
-  struct ActiveCall {
+  struct Caller {
     std::string reply_to;
-    time_point deadline;
     std::chrono::milliseconds heartbeat;
     time_point next_heartbeat;
+    time_point latest_first_heartbeat;
+  };
+  struct ActiveCall {
+    Caller caller;
+    time_point deadline;
     Reservation reservation;
     std::stop_source stop;
   };
+  struct QueuedReply {
+    Caller caller;
+    std::uint64_t call_number;
+    std::uint64_t place;  // in the transport's queue
+  };
+
+  // The next server may give other permissions.
+  void on_loss(const std::exception_ptr& /*cause*/) noexcept override { has_probed_ = may_publish_freely_ = false; }
 
   void on_closing(std::chrono::milliseconds grace) noexcept override {
     if (!std::exchange(is_closing_, true) && requests_) transport_->drain(requests_);
@@ -91,8 +112,11 @@ class ServiceCore final : public Resource, ConnectionUser {
     }
 
     const std::uint64_t number = ++last_number_;
-    const time_point deadline = std::chrono::steady_clock::now() + head->timeout;
-    ActiveCall call{std::move(request.reply_to), deadline, head->heartbeat, {}, std::move(request.reservation), {}};
+    const time_point time = std::chrono::steady_clock::now();
+    const time_point deadline = time + head->timeout;
+    Caller caller{std::move(request.reply_to), head->heartbeat, time,
+                  time + to_delay(head->heartbeat * heartbeats_that_may_be_skipped)};
+    ActiveCall call{std::move(caller), deadline, std::move(request.reservation), {}};
     const std::stop_token token = call.stop.get_token();
     calls_.emplace_hint(calls_.end(), number, std::move(call));
     ticker_.start(service_tick, [this] { transport_->or_fail([this] { tick(); }); });
@@ -112,17 +136,25 @@ class ServiceCore final : public Resource, ConnectionUser {
   }
 
   void refuse(const std::string& reply_to, Status status, LazyText text) noexcept {
-    transport_->or_fail([&] { transport_->answer({reply_to, {}, encode_reply(status, text.text())}); });
+    transport_->or_fail([&] { transport_->send_urgent({reply_to, {}, encode_reply(status, text.text())}); });
   }
 
   void finish_call(std::uint64_t number, std::string reply) {
     auto call = calls_.extract(number);
     if (!call) return;
+    Caller& caller = call.mapped().caller;
+    const bool may_wait = caller.heartbeat.count() != 0 && transport_->has_backlog(reply.size());
     if (reply.size() > transport_->max_payload()) {
       const char* what = status_of_reply(reply) == Status::value ? "the result " : "the text of its exception ";
-      refuse(call.mapped().reply_to, Status::too_large, what + transport_->too_large_text(reply.size()));
+      refuse(caller.reply_to, Status::too_large, what + transport_->too_large_text(reply.size()));
+    } else if (!transport_->has_room_for_reply()) {
+      refuse(caller.reply_to, Status::abandoned,
+             "the responder dropped the reply, since twice its max_buffered_bytes wait to be sent");
     } else {
-      transport_->answer({std::move(call.mapped().reply_to), {}, std::move(reply)});
+      const std::uint64_t place = transport_->queued_count() + 1;
+      transport_->send_reply({may_wait ? caller.reply_to : std::move(caller.reply_to), {}, std::move(reply)});
+      if (may_wait && transport_->queued_count() == place)
+        queued_replies_.emplace_back(std::move(caller), number, place);
     }
     end_if_drained();
   }
@@ -132,18 +164,33 @@ class ServiceCore final : public Resource, ConnectionUser {
   }
 
   void tick() {
-    if (calls_.empty()) return ticker_.stop();
+    while (!queued_replies_.empty() && queued_replies_.front().place <= transport_->dequeued_count())
+      queued_replies_.pop_front();
+    if (is_idle()) {
+      ticker_.stop();
+      return end_if_drained();
+    }
+    if (transport_->is_up() && !std::exchange(has_probed_, true))
+      transport_->send_urgent({stop_subjects_.probe(), {}, {}});
     const time_point time = std::chrono::steady_clock::now();
     for (auto& [number, call] : calls_) {
       if (time >= call.deadline) call.stop.request_stop();
-      if (call.stop.stop_requested() || call.heartbeat.count() == 0 || time < call.next_heartbeat) continue;
-      call.next_heartbeat = time + call.heartbeat - service_tick;
-      transport_->answer({call.reply_to, stop_subjects_.of(number), encode_reply(Status::working, Nothing())});
+      if (!call.stop.stop_requested()) send_heartbeat_if_due(call.caller, number, time);
     }
+    for (QueuedReply& reply : queued_replies_) send_heartbeat_if_due(reply.caller, reply.call_number, time);
   }
 
+  void send_heartbeat_if_due(Caller& caller, std::uint64_t number, time_point time) {
+    if (caller.heartbeat.count() == 0 || time < caller.next_heartbeat) return;
+    if (!may_publish_freely_ && time < caller.latest_first_heartbeat) return;
+    caller.next_heartbeat = time + caller.heartbeat - service_tick;
+    transport_->send_urgent({caller.reply_to, stop_subjects_.of(number), encode_reply(Status::working, Nothing())});
+  }
+
+  [[nodiscard]] bool is_idle() const noexcept { return calls_.empty() && queued_replies_.empty(); }
+
   void end_if_drained() {
-    if (is_closing_ && !requests_ && calls_.empty()) end();
+    if (is_closing_ && !requests_ && is_idle()) end();
   }
 
   void end() noexcept {
@@ -165,8 +212,9 @@ class ServiceCore final : public Resource, ConnectionUser {
     transport_->unsubscribe(stops_);
     for (auto& [number, call] : std::exchange(calls_, {})) {
       call.stop.request_stop();
-      refuse(call.reply_to, Status::abandoned, "the responder shut down before the function had finished");
+      refuse(call.caller.reply_to, Status::abandoned, "the responder shut down before the function had finished");
     }
+    queued_replies_.clear();
     dispatch_.reset();
     ConnectionUser::unlink();
     core_.remove_service();
@@ -184,11 +232,14 @@ class ServiceCore final : public Resource, ConnectionUser {
   std::shared_ptr<Subscription> stops_;
   std::shared_ptr<Subscription> requests_;  // empty once drained
   std::map<std::uint64_t, ActiveCall> calls_;
+  std::list<QueuedReply> queued_replies_;
   std::uint64_t last_number_ = 0;
   Waiters<void> closing_;
   Ticker ticker_;
   GracePeriod grace_;
   bool is_closing_ = false;
+  bool has_probed_ = false;
+  bool may_publish_freely_ = false;
 };
 
 Handle<ServiceCore> start_service(const Connection& connection, std::string subject, Dispatch dispatch,

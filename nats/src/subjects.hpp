@@ -10,6 +10,9 @@ namespace rondo::nats::detail {
 
 inline constexpr const char* queue_group = "rondo";
 
+// Ends the subject of a message that only tests a permission, so its refusal is no error. No escaped name holds this.
+inline constexpr std::string_view permission_probe = "%probe";
+
 // Throws as call_subject() does.
 std::string broadcast_subject(std::string_view name);
 
@@ -24,6 +27,7 @@ class NumberedSubjects {
  public:
   [[nodiscard]] std::string all() const { return stem_ + '*'; }
   [[nodiscard]] std::string of(std::uint64_t number) const { return stem_ + std::to_string(number); }
+  [[nodiscard]] std::string probe() const { return std::string(stem_).append(permission_probe); }
   // Zero for a subject that has none.
   static std::uint64_t number_in(std::string_view subject) noexcept;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "failures.hpp"
+#include "spent_messages.hpp"
 #include "subjects.hpp"
 #include "transport.hpp"
 
@@ -29,31 +31,42 @@ void widen_queue(natsSubscription* subscription, std::size_t byte_limit) {
 
 }  // namespace
 
+// For libnats's callbacks in one session, the last of which deletes it.
+struct Subscription::Closure {
+  std::shared_ptr<Subscription> subscription;
+  SpentMessages spent;
+};
+
 void Subscription::start(natsConnection* connection) {
-  const natsMsgHandler hear = [](natsConnection*, natsSubscription* from, natsMsg* message, void* closure) noexcept {
-    auto& self = *static_cast<Subscription*>(closure);
+  if (is_draining_.load()) return;
+  const natsMsgHandler deliver = [](natsConnection*, natsSubscription* from, natsMsg* message, void* data) noexcept {
+    auto& closure = *static_cast<Closure*>(data);
+    Subscription& self = *closure.subscription;
     if (!self.transport_->has_failed()) self.transport_->or_fail([&] { self.receive(from, message); });
-    self.spent_.add(message);
+    closure.spent.add(message);
   };
-  const natsOnCompleteCB complete = [](void* closure) noexcept {
-    auto& self = *static_cast<Subscription*>(closure);
-    self.spent_.destroy_all();
-    announce_end(std::move(self.held_for_libnats_));
+  const natsOnCompleteCB complete = [](void* data) noexcept {
+    const std::unique_ptr<Closure> closure(static_cast<Closure*>(data));
+    closure->spent.destroy_all();
+    if (closure->subscription->is_draining_.load()) closure->subscription->post_drained();
   };
-  held_for_libnats_ = shared_from_this();
+  auto closure = std::make_unique<Closure>(shared_from_this());
   const char* subject = filter_.subject.c_str();
   const natsStatus status =
-      filter_.group != nullptr ? natsConnection_QueueSubscribe(&handle_, connection, subject, filter_.group, hear, this)
-                               : natsConnection_Subscribe(&handle_, connection, subject, hear, this);
-  // These fail when the connection has just closed for good, which its own callback reports. If that falls between
-  // the two calls, nothing tells when receive() has returned, so this object is never freed.
-  if (status != NATS_OK) return announce_end(std::move(held_for_libnats_));
-  natsSubscription_SetOnCompleteCB(handle_, complete, this);
+      filter_.group != nullptr
+          ? natsConnection_QueueSubscribe(&handle_, connection, subject, filter_.group, deliver, closure.get())
+          : natsConnection_Subscribe(&handle_, connection, subject, deliver, closure.get());
+  if (status != NATS_OK) std::rethrow_exception(failure_from(status, "nats: cannot subscribe"));
+  // This fails only on a closed connection, and no other thread closes it.
+  natsSubscription_SetOnCompleteCB(handle_, complete, closure.release());
   widen_queue(handle_, byte_limit_);
 }
 
-void Subscription::drain(std::int64_t timeout_ms) noexcept {
-  if (handle_ != nullptr && natsSubscription_DrainTimeout(handle_, timeout_ms) != NATS_OK) stop();
+void Subscription::drain() noexcept {
+  is_draining_.store(true);
+  if (handle_ != nullptr && natsSubscription_DrainTimeout(handle_, no_timeout.count()) == NATS_OK) return;
+  stop();
+  post_drained();
 }
 
 void Subscription::stop() noexcept { natsSubscription_Destroy(std::exchange(handle_, nullptr)); }
@@ -61,27 +74,27 @@ void Subscription::stop() noexcept { natsSubscription_Destroy(std::exchange(hand
 void Subscription::receive(natsSubscription* from, natsMsg* message) {
   const char* reply = natsMsg_GetReply(message);
   std::string reply_to = reply != nullptr ? reply : "";
-  const bool follows_gap = filter_.gapless && has_dropped(from);  // even an echo tells of that
+  const bool follows_gap = filter_.gapless && has_dropped(from);  // checked for its own messages too
   if (!follows_gap && !reply_to.empty() && reply_to == filter_.ignored_sender) return;
   const bool dropped = follows_gap || bytes_.load() >= byte_limit_;
   if (dropped && notices_.load() >= most_notices) return;
 
   const std::size_t size = dropped ? 0 : natsMsg_GetDataLength(message);
   const std::size_t cost = dropped ? 1 : size + reply_to.size() + message_overhead;
-  Message heard{.number = NumberedSubjects::number_in(natsMsg_GetSubject(message)),
-                .reply_to = std::move(reply_to),
-                .payload = size != 0 ? std::string(natsMsg_GetData(message), size) : std::string(),
-                .no_responder = natsMsg_IsNoResponders(message),
-                .dropped = dropped,
-                .reservation = Reservation(shared_from_this(), dropped ? notices_ : bytes_, cost)};
-  loop_.post([self = shared_from_this(), heard = std::move(heard)]() mutable {
-    if (self->on_message) self->transport_->or_fail([&] { self->on_message(std::move(heard)); });
+  Message received{.number = NumberedSubjects::number_in(natsMsg_GetSubject(message)),
+                   .reply_to = std::move(reply_to),
+                   .payload = size != 0 ? std::string(natsMsg_GetData(message), size) : std::string(),
+                   .no_responder = natsMsg_IsNoResponders(message),
+                   .dropped = dropped,
+                   .reservation = Reservation(shared_from_this(), dropped ? notices_ : bytes_, cost)};
+  loop_.post([self = shared_from_this(), received = std::move(received)]() mutable {
+    if (self->on_message) self->transport_->or_fail([&] { self->on_message(std::move(received)); });
   });
 }
 
-void Subscription::announce_end(std::shared_ptr<Subscription> self) noexcept {
-  self->transport_->or_fail([&] {
-    self->loop_.post([self] {
+void Subscription::post_drained() noexcept {
+  transport_->or_fail([&] {
+    loop_.post([self = shared_from_this()] {
       if (self->on_drained) self->on_drained();
     });
   });

@@ -1,7 +1,6 @@
 // Carries one subscription's messages from libnats's delivery thread to a loop, within a bound.
 //
-//  - A message's bytes are charged to the subscription until its Reservation is destroyed, however long the loop keeps
-//  it.
+//  - A message's bytes count against the subscription for as long as the loop keeps its Reservation.
 //  - Above the limit a message goes without its payload, marked `dropped`, so that the loss can be reported. The first
 //    loss always is; only when tens of thousands of such notices wait is nothing posted.
 //  - libnats has a queue of its own before that, and drops what does not fit without saying where. So once it has, a
@@ -16,8 +15,6 @@
 #include <rondo/loop_handle.hpp>
 #include <rondo/nats/error.hpp>
 #include <string>
-
-#include "spent_messages.hpp"
 
 namespace rondo::nats::detail {
 
@@ -69,24 +66,25 @@ class Subscription : public std::enable_shared_from_this<Subscription> {
   Callback<void(Message)> on_message;
   Task on_drained;
 
-  // The transport's thread alone.
+  // The transport's thread alone. start() and stop() are called for each session.
   void start(natsConnection* connection);
-  void drain(std::int64_t timeout_ms) noexcept;
+  void drain() noexcept;
   void stop() noexcept;
 
  private:
+  struct Closure;
+
   void receive(natsSubscription* from, natsMsg* message);
-  static void announce_end(std::shared_ptr<Subscription> self) noexcept;
+  void post_drained() noexcept;
 
   const LoopHandle loop_ = this_loop();
-  const std::shared_ptr<Transport> transport_;  // which lets go of its subscriptions when it disconnects
+  const std::shared_ptr<Transport> transport_;  // which drops its subscriptions when it ends
   const Filter filter_;
   const std::size_t byte_limit_;
   Atomic<std::size_t> bytes_{0};
   Atomic<std::size_t> notices_{0};
-  SpentMessages spent_;  // the delivery thread alone
+  Atomic<bool> is_draining_{false};
   natsSubscription* handle_ = nullptr;
-  std::shared_ptr<Subscription> held_for_libnats_;  // until its last callback
 };
 
 }  // namespace rondo::nats::detail

@@ -1,19 +1,20 @@
-// A libnats connection, and the thread that makes every call on it.
+// A connection's queue of commands, and the thread that executes them, polls the socket and reconnects.
 //
-// Any such call may block: each takes the connection's mutex, which libnats holds while it writes to a full socket and
-// throughout an attempt to reconnect. So a loop only appends to a list of commands, which the thread carries out in
-// order.
+// Any call into libnats may block, so a loop only appends to the queue.
 //
+//  - A session is one connection to one server. A message is sent in the session in which it was queued or not at all:
+//    its call has failed with that session, and must not run later.
+//  - Subscriptions outlast sessions.
+//  - Commands are executed in order, as the send window allows. Only urgent messages overtake.
 //  - `mutex_` guards the fields below it, and is never held during a call to libnats.
-//  - The thread ends only after libnats's last callback for the connection. Event::ended is the last thing it posts.
-//  - Messages that wait when the connection is lost are discarded: their calls have failed, and must not run later.
+//  - Event::ended is the last thing that the thread posts.
 //  - A step that lacks memory and has nobody to tell ends the connection, which needs none: see or_fail().
 //    From then on the loop hears no message and no event but the end, so that nothing follows a gap.
 #pragma once
 
 #include <nats/nats.h>
 
-#include <condition_variable>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -26,6 +27,9 @@
 #include <vector>
 
 #include "credentials.hpp"
+#include "send_window.hpp"
+#include "server_connection.hpp"
+#include "server_list.hpp"
 #include "subscription.hpp"
 
 namespace rondo::nats::detail {
@@ -34,18 +38,19 @@ struct OutgoingMessage {
   std::string subject;
   std::string reply_to;
   std::string payload;
+  time_point expiry = time_point::max();  // on the steady clock; it is not sent after this
 };
 
 class Transport : public std::enable_shared_from_this<Transport> {
  public:
-  // `lost` and `error` come with a failure. `flushed` and `ended` do if they went wrong.
+  // `lost` and `error` come with a failure. `ended` does if it went wrong.
   enum class Event : std::uint8_t { connected, lost, reconnected, error, flushed, ended };
 
   explicit Transport(Options chosen) : options(std::move(chosen)) {}
 
   const Options options;
 
-  // Any thread. Carries out the commands given so far, then closes. Event::ended comes with `failure`.
+  // Any thread. Executes the commands given so far, then closes. Event::ended comes with `failure`.
   void finish(std::exception_ptr failure = nullptr) noexcept;
   // Any thread. If `step` throws, it finishes with that failure and gives false.
   template <class F>
@@ -66,28 +71,37 @@ class Transport : public std::enable_shared_from_this<Transport> {
   Callback<void(Event, const std::exception_ptr&)> on_event;
 
   void start();
-  void join() noexcept { thread_.join(); }
+  // After finish().
+  void join() noexcept;
 
-  [[nodiscard]] bool is_up() const noexcept { return is_up_.load(); }
+  // False from the moment of a loss until the loop has heard of the reconnection.
+  [[nodiscard]] bool is_up() const noexcept { return known_session_ != 0 && known_session_ == session_.load(); }
   [[nodiscard]] std::size_t max_payload() const noexcept { return max_payload_.load(); }
 
   // For the texts of errors.
   static constexpr const char* full_buffer_text =
       "the server does not take messages as fast as they are sent; shed load, or raise max_buffered_bytes";
-  [[nodiscard]] std::string too_large_text(std::size_t size) const {
-    return "has " + std::to_string(size) + " bytes, and the server's max_payload is " + std::to_string(max_payload());
-  }
+  [[nodiscard]] std::string too_large_text(std::size_t size) const;
 
   // False if max_buffered_bytes are waiting.
-  [[nodiscard]] bool send(OutgoingMessage message) { return add_message(std::move(message), 1); }
-  // For replies and heartbeats, which may fill the buffer twice over. Beyond that they are lost, and the caller gets
-  // responder_lost.
-  void answer(OutgoingMessage message) noexcept {
-    or_fail([&] { add_message(std::move(message), 2); });
+  [[nodiscard]] bool send(OutgoingMessage message);
+  // Replies may fill the buffer twice over.
+  [[nodiscard]] bool has_room_for_reply() const noexcept { return has_room(2); }
+  void send_reply(OutgoingMessage message) noexcept;
+  // For heartbeats, refusals and requests to stop, which overtake the queue and may fill the buffer a third time.
+  void send_urgent(OutgoingMessage message) noexcept;
+
+  // How many messages have entered the queue and left it, apart from the urgent ones.
+  [[nodiscard]] std::uint64_t queued_count() const noexcept { return queued_count_; }
+  [[nodiscard]] std::uint64_t dequeued_count() const noexcept { return dequeued_count_.load(); }
+  [[nodiscard]] bool has_backlog(std::size_t more_bytes) const noexcept {
+    return waiting_bytes_.load() + more_bytes >= SendWindow::smallest;
   }
 
-  // Each is answered by one Event::flushed, in order, unless the transport has ended.
-  void flush() noexcept;
+  // Gives a number. Once the server has all that was queued before, flushed() reaches it and Event::flushed follows,
+  // unless the session ends first.
+  std::uint64_t flush() noexcept;
+  [[nodiscard]] std::uint64_t flushed() const noexcept { return flushed_.load(); }
 
   std::shared_ptr<Subscription> subscribe(Subscription::Filter filter);
   // Ends it after the messages that the server has already sent.
@@ -98,49 +112,76 @@ class Transport : public std::enable_shared_from_this<Transport> {
  private:
   struct QueuedMessage {
     OutgoingMessage message;
-    std::uint64_t losses;  // of the connection, when it was given
+    std::uint64_t session;
     [[nodiscard]] std::size_t cost() const noexcept {
       return message.subject.size() + message.payload.size() + message_overhead;
     }
   };
   using Command = std::variant<QueuedMessage, Task>;
 
-  bool add_message(OutgoingMessage message, std::size_t buffers);
-  void add(Command command);
+  [[nodiscard]] bool has_room(std::size_t buffers) const noexcept {
+    return waiting_bytes_.load() / buffers < options.max_buffered_bytes;
+  }
+
+  // transport.cpp
+  template <class Queue>
+  void add_message(Queue& queue, QueuedMessage queued);
+  template <class Queue, class Item>
+  bool add(Queue& queue, Item item);
   template <class F>
   void add_or_fail(F task) noexcept;
   auto event_task(Event event, std::exception_ptr failure) noexcept;
   void post_event(Event event, std::exception_ptr failure = nullptr) noexcept;
-  void post_end(const std::exception_ptr& failure) noexcept;
+  void post_end() noexcept;
 
+  // transport_thread.cpp
   void run() noexcept;
-  void connect();
-  void set_callbacks(natsOptions* target);
-  bool take_commands(std::vector<Command>& commands);
-  void execute(std::vector<Command>& commands);
-  bool publish(const QueuedMessage& queued);
-  natsStatus await_pong(std::uint64_t losses);
-  std::exception_ptr disconnect() noexcept;
+  void connect(ServerList& servers);
+  void reconnect(ServerList& servers);
+  void pause(std::chrono::milliseconds length);
+  std::exception_ptr open_session(ServerList& servers, KnownServer& server);
+  void close_session() noexcept;
+  bool serve_session();
+  void execute_commands();
+  bool take_commands();
+  std::size_t publish(QueuedMessage queued);
+  void request_ping() noexcept;
+  void await_pong();
+  void poll_server();
 
   const LoopHandle loop_ = this_loop();
-  Login login_{options.credentials_file};
+  Wakeup wakeup_;
   std::thread thread_;
-  Atomic<bool> is_up_{true};
   Atomic<bool> has_failed_{false};
+  Atomic<bool> is_finishing_{false};  // set under `mutex_`, so no command is added after it
   Atomic<std::size_t> max_payload_{0};
   Atomic<std::size_t> waiting_bytes_{0};
-  Atomic<std::uint64_t> losses_{0};
+  Atomic<std::uint64_t> session_{0};  // counted from 1; 0 between sessions
+  Atomic<std::uint64_t> dequeued_count_{0};
+  Atomic<std::uint64_t> flushed_{0};
+
+  // The loop's thread alone.
+  std::uint64_t known_session_ = 0;
+  std::uint64_t queued_count_ = 0;
+  std::uint64_t flush_count_ = 0;
 
   // The transport's thread alone.
-  natsConnection* connection_ = nullptr;
+  Login login_{options.credentials_file};
+  ServerConnection server_{options.silence_limit, wakeup_,
+                           [this](std::exception_ptr failure) { post_event(Event::error, std::move(failure)); }};
   std::unordered_set<std::shared_ptr<Subscription>> subscriptions_;
+  std::vector<Command> batch_;
+  std::size_t next_in_batch_ = 0;
+  std::uint64_t session_count_ = 0;
+  SendWindow window_{options.silence_limit / 4};
+  Checkpoint requested_;
+  std::uint64_t confirmed_ = 0;    // the number of a checkpoint
+  bool has_executed_all_ = false;  // and no more will come
 
   std::mutex mutex_;
-  std::condition_variable changed_;
   std::vector<Command> commands_;
+  std::vector<QueuedMessage> urgent_;
   std::exception_ptr failure_;  // the first that finish() was given
-  bool finishing_ = false;
-  bool closed_ = false;
 };
 
 }  // namespace rondo::nats::detail

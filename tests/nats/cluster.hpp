@@ -121,6 +121,13 @@ inline Promise<void> reconnected(const nats::Connection& connection) {
   return eventually([is_back] { return *is_back; });
 }
 
+inline Promise<void> reported(const nats::Connection& connection, const char* text) {
+  const auto has_come = std::make_shared<bool>(false);
+  connection.on_error(
+      [has_come, text](const std::exception_ptr& failure) { *has_come |= mentions(describe(failure), text); });
+  return eventually([has_come] { return *has_come; });
+}
+
 inline Promise<void> printed(Process& process, const char* text) {
   return eventually([&process, text] { return mentions(process.output(), text); });
 }

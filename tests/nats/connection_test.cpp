@@ -13,6 +13,7 @@ TEST(NatsConnection, HasNoDefaultServer) {
   for (const std::string& url : {port, " " + port, "nats://" + port, "nats://ali:sesame@" + port}) {
     EXPECT_TRUE(failed(try_connecting({.servers = {url}}), invalid, "servers[0] names no host")) << url;
   }
+  EXPECT_TRUE(failed(try_connecting({.servers = {server.url() + "00000"}}), invalid, "servers[0] has no valid port"));
   EXPECT_TRUE(failed(try_connecting(server.options(1ms)), invalid, "silence_limit"));
 }
 
@@ -21,6 +22,34 @@ TEST(NatsConnection, FailsWhenTheServerIsDown) {
   server.process->kill();
   EXPECT_TRUE(failed(try_connecting({.servers = {"nats://ali:sesame@" + server.address()}}), nats::errc::disconnected));
   EXPECT_TRUE(failed(try_connecting({.servers = {"nats://" + server.address() + "sesame"}}), invalid));
+}
+
+TEST(NatsConnection, TriesEachServerAndMovesToAnother) {
+  std::array<Server, 3> servers{Server("max_payload: 1000"), Server("max_payload: 1001"), Server()};
+  servers[2].process->kill();
+  with_connection({.servers = {servers[0].url(), servers[1].address(), servers[2].url()}, .reconnect_wait = 1h},
+                  [&](nats::Connection connection) -> Promise<void> {
+                    const std::size_t first = connection.max_payload() - 1000;
+                    const Promise<void> has_moved = reconnected(connection);
+                    servers.at(first).process->kill();
+                    co_await has_moved;
+                    EXPECT_EQ(connection.max_payload(), 1001 - first);
+                  });
+}
+
+TEST(NatsConnection, ACancelledFlushLeavesTheOthersWaiting) {
+  Server server;
+  with_connection(server.options(), [&](nats::Connection connection) -> Promise<void> {
+    server.process->freeze();
+    std::stop_source stop;
+    const Promise<void> cancelled = connection.flush(stop.get_token());
+    const Promise<void> kept = connection.flush();
+    stop.request_stop();
+    EXPECT_TRUE(failed(co_await cancelled.settled(), errc::cancelled));
+    EXPECT_TRUE(failed(co_await connection.flush(stop.get_token()).settled(), errc::cancelled));
+    server.process->signal(SIGCONT);
+    co_await kept;
+  });
 }
 
 TEST(NatsConnection, ConnectingCanBeCancelledWhileTheServerSaysNothing) {

@@ -1,4 +1,5 @@
-// Passwords, tokens, credentials files and TLS.
+// Passwords, tokens and credentials files.
+#include <locale>
 #include <rondo/net.hpp>
 
 #include "cluster.hpp"
@@ -27,26 +28,9 @@ TEST(NatsLogin, PassesCredentialsOnAndKeepsThemOutOfErrors) {
   EXPECT_TRUE(try_connecting({.servers = {"nats://sesame@" + with_token.address()}}));
 }
 
-TEST(NatsLogin, VerifiesTlsBothWays) {
-  const ScratchFolder folder;
-  const std::string key = folder / "key.pem";
-  const std::string certificate = folder / "certificate.pem";
-  Process openssl({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj",
-                   "/CN=rondo.test", "-addext", "subjectAltName=DNS:rondo.test", "-keyout", key, "-out", certificate});
-  ASSERT_EQ(openssl.wait(), 0) << openssl.output();
-  const Server server("tls { cert_file: '" + certificate + "', key_file: '" + key + "', ca_file: '" + certificate +
-                      "', verify: true, timeout: 60 }");
-  const auto with = [](const Server& target, nats::TlsOptions tls) {
-    nats::Options options = target.options();
-    options.tls = std::move(tls);
-    return try_connecting(options);
-  };
-  EXPECT_TRUE(with(server, {certificate, certificate, key, "rondo.test"}));
-  EXPECT_TRUE(failed(with(server, {certificate, certificate, key, "other.test"}), nats::errc::disconnected, "SSL"));
-  EXPECT_TRUE(failed(with(server, {"", certificate, key, "rondo.test"}), nats::errc::disconnected, "SSL"));
-  EXPECT_FALSE(with(server, {certificate, certificate, key, ""}));
-  EXPECT_FALSE(with(server, {certificate, "", "", "rondo.test"}));
-  EXPECT_FALSE(with(Server(), {}));
+TEST(NatsLogin, TakesAPasswordInAUrlAsText) {
+  const Server server(R"(authorization { user: ali, password: 'se"sa\me,/@:' })");
+  EXPECT_TRUE(try_connecting({.servers = {R"(nats://ali:se"sa\me,/@:@)" + server.address()}}));
 }
 
 TEST(NatsLogin, ReportsWhatTheServerForbids) {
@@ -108,6 +92,17 @@ TEST_F(NatsCredentialsFile, MayHaveAnyLineEndsAndEitherOrder) {
     EXPECT_TRUE(try_connecting(with_file(content)));
   }
   EXPECT_TRUE(try_connecting(with_file(seed + jwt)));
+}
+
+TEST_F(NatsCredentialsFile, IsReadAlikeInEveryLocale) {
+  const nats::Options options = with_file(jwt + seed);
+  using Classes = std::ctype<char>;
+  static std::array<Classes::mask, Classes::table_size> table{};
+  table['.'] = Classes::space;
+  const std::locale before = std::locale::global(std::locale(std::locale::classic(), new Classes(table.data())));
+  const Result<void> result = try_connecting(options);
+  std::locale::global(before);
+  EXPECT_TRUE(result);
 }
 
 // Stands for a server: offers `nonce`, and notes the client's greeting if one comes.

@@ -43,6 +43,12 @@ class Server {
     process->await_line("Server is ready");
   }
 
+  void reload(const std::string& configuration) {
+    std::ofstream(folder_ / "server.conf") << configuration << '\n';
+    process->signal(SIGHUP);
+    process->await_line("Reloaded server configuration");
+  }
+
   [[nodiscard]] std::uint16_t port() const { return static_cast<std::uint16_t>(std::stoi(port_)); }
   [[nodiscard]] std::string address() const { return own_loopback + ":" + port_; }
   [[nodiscard]] std::string url() const { return "nats://" + address(); }

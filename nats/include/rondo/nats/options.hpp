@@ -12,7 +12,7 @@ namespace rondo::nats {
 
 // NOLINTBEGIN(readability-redundant-member-init): see LoopOptions
 struct TlsOptions {
-  // Whom to trust. Without it, the system's authorities.
+  // Authorities to trust besides the system's.
   std::filesystem::path ca_file{};
 
   // The client's own, for a server that asks.
@@ -24,7 +24,7 @@ struct TlsOptions {
 };
 
 struct Options {
-  // At least one, such as "nats://10.0.0.7:4222". There is no default.
+  // At least one, such as "nats://10.0.0.7:4222". There is no default. One tls:// URL demands TLS of them all.
   std::vector<std::string> servers{};
 
   // Also reconnects to the other servers that these announce.
@@ -41,7 +41,7 @@ struct Options {
   // Demands TLS.
   std::optional<TlsOptions> tls{};
 
-  // A server or a responder that says nothing for this long counts as gone. From half a second to a day.
+  // A server or a responder that shows no sign of life for this long counts as gone. From half a second to a day.
   std::chrono::milliseconds silence_limit = std::chrono::seconds(3);
 
   // The pause between two rounds of attempts to reconnect. Up to half as much again is added at random.
