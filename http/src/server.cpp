@@ -1,8 +1,10 @@
 #include "server.hpp"
 
+#include <rondo/detail/descriptor_stream.hpp>
+
 namespace rondo::detail {
 
-std::vector<net::Binding> bind_for_http(const http::Options& options, std::size_t loops) {
+static void check_options(const http::Options& options) {
   const auto require = [](bool holds, const std::string& rule) {
     if (!holds) throw Error(std::errc::invalid_argument, "http::Options: " + rule);
   };
@@ -12,6 +14,10 @@ std::vector<net::Binding> bind_for_http(const http::Options& options, std::size_
   require(options.max_pipelined != 0, "max_pipelined must be at least 1");
   require(std::min({options.idle_timeout, options.read_timeout, options.write_timeout}).count() > 0,
           "idle_timeout, read_timeout and write_timeout must be positive; milliseconds::max() means never");
+}
+
+std::vector<net::Binding> bind_for_http(const http::Options& options, std::size_t loops) {
+  check_options(options);
   return options.unix_path.empty() ? net::bind(options.host, options.port, loops)
                                    : net::bind_unix(options.unix_path, loops);
 }
@@ -29,9 +35,12 @@ net::Server HttpListener::serve(const http::Options& options, HttpHandler handle
 }
 
 void HttpListener::on_connection(Descriptor fd, net::Address remote) {
+  const Medium medium = medium_of(remote);
   const auto connection = make_ref<HttpConnection>(service_, std::move(remote));
-  connection->start(std::move(fd), counts_, site());
-  if (connection->is_open()) track(*connection);
+  const auto stream = DescriptorStream::own(std::move(fd), medium, "HTTP connection", site());
+  stream->keep_resettable();
+  track(*connection);
+  connection->start(stream, counts_);
 }
 
 void HttpListener::on_finish() noexcept {
@@ -41,7 +50,12 @@ void HttpListener::on_finish() noexcept {
 
 net::Server start_http_server(const http::Options& options, HttpHandler handler, Site site) {
   require_loop("http::serve");
-  return make_ref<HttpListener>(std::move(bind_for_http(options, 1).front()), std::make_shared<ConnectionCounts>())
+  return start_http_server(std::move(bind_for_http(options, 1).front()), options, std::move(handler), site);
+}
+
+net::Server start_http_server(net::Binding binding, const http::Options& options, HttpHandler handler, Site site) {
+  check_options(options);
+  return make_ref<HttpListener>(std::move(binding), std::make_shared<ConnectionCounts>())
       ->serve(options, std::move(handler), site);
 }
 

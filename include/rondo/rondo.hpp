@@ -13,11 +13,14 @@
 #include <rondo/net.hpp>
 #include <rondo/parallelism.hpp>
 #include <rondo/perf.hpp>
+#include <rondo/pipe.hpp>
 #include <rondo/pool.hpp>
 #include <rondo/port.hpp>
 #include <rondo/promise.hpp>
+#include <rondo/readiness.hpp>
 #include <rondo/result.hpp>
 #include <rondo/sendable.hpp>
 #include <rondo/signal.hpp>
+#include <rondo/stream.hpp>
 #include <rondo/timers.hpp>
 #include <rondo/worker.hpp>

@@ -63,7 +63,7 @@ class Client final : public detail::Counted, detail::Transport {
     if (hung_up_) return;
     require(++steps_without_progress_ < 100, "the session waits for nothing");
     if (manner_ == Manner::interrupted && pick(16) == 0) return interrupt();
-    if (needs_.room) return session_.on_room();
+    if (!queued_.empty()) return take_output() ? session_.on_room() : void();
     if (!needs_.input) return;
     if (!unsent_.empty()) return send_piece();
     // A client that ends its side sooner counts as gone.
@@ -93,20 +93,26 @@ class Client final : public detail::Counted, detail::Transport {
     }
   }
 
-  std::size_t transmit(std::string_view first, std::string_view second) override {
+  bool transmit(std::string& first, std::string& second) override {
     require(!hung_up_, "a write after the close");
-    if (manner_ == Manner::interrupted && pick(32) == 0) return session_.abort(), 0;
-    const std::size_t room = manner_ == Manner::at_once ? SIZE_MAX / 2 : pick(std::size_t{1} << pick(18));
-    const std::size_t before = received_.size();
-    received_ += first.substr(0, room);
-    received_ += second.substr(0, room - (received_.size() - before));
+    require(queued_.empty(), "a write that ignores backpressure");
+    queued_ = std::exchange(first, {}) + std::exchange(second, {});
+    return take_output();
+  }
+
+  // True if none is left.
+  bool take_output() {
+    const std::size_t room = manner_ == Manner::at_once ? queued_.size() : pick(std::size_t{1} << pick(18));
+    received_.append(queued_, 0, room);
+    queued_.erase(0, room);
     steps_without_progress_ = 0;
-    return received_.size() - before;
+    return queued_.empty();
   }
 
   void await(Needs needs) override {
     require(!hung_up_, "a wait after the close");
-    require(!needs.room || needs.timeout == Timeout::write, "a client that never reads would be waited for for ever");
+    require(queued_.empty() || needs.timeout == Timeout::write,
+            "a client that never reads would be waited for for ever");
     needs_ = needs;
   }
 
@@ -119,6 +125,7 @@ class Client final : public detail::Counted, detail::Transport {
   Manner manner_;
   std::minstd_rand random_;
   std::size_t longest_piece_;
+  std::string queued_;  // by the server
   std::string received_;
   std::vector<Intent> intents_;
   Needs needs_{};

@@ -19,7 +19,7 @@ class FakeConnection final : public detail::Counted, detail::Transport {
     if (has_closed) return;
     EXPECT_TRUE(needs_.input);
     session_.on_input(std::string(bytes));  // a copy, so that a sanitizer sees a view that is kept
-    while (!has_closed && needs_.room) session_.on_room();
+    while (!has_closed && std::exchange(is_blocked_, false)) session_.on_room();
   }
 
   ~FakeConnection() override { EXPECT_TRUE(has_closed || needs_.timeout != Timeout::none); }
@@ -31,14 +31,15 @@ class FakeConnection final : public detail::Counted, detail::Transport {
  private:
   static void fail(const std::exception_ptr& failure) { ADD_FAILURE() << describe(failure); }
 
-  std::size_t transmit(std::string_view first, std::string_view second) override {
-    const std::string taken = (std::string(first) + std::string(second)).substr(0, most_per_send);
-    output += taken;
-    return taken.size();
+  bool transmit(std::string& first, std::string& second) override {
+    is_blocked_ = first.size() + second.size() > most_per_send;
+    output += first + second;
+    return !is_blocked_;
   }
   void await(Needs needs) override { needs_ = needs; }
   void hang_up(Ending /*ending*/) override { has_closed = true; }
 
+  bool is_blocked_ = false;
   Needs needs_{};
   detail::Session session_;
 };

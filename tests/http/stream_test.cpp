@@ -45,6 +45,40 @@ TEST(Stream, FailureNeverLooksLikeACompleteBody) {
   EXPECT_PRED2(mentions, reported[2], "shorter than its Content-Length");
 }
 
+TEST(Stream, FailureResetsAUnixSocketTooAndSuccessDoesNot) {
+  const SocketFolder folder;
+  block_on([&]() -> Promise<void> {
+    const auto handler = [](const Request& request) { return yield().then([&] { return in_two_pieces(request); }); };
+    const http::Server server = http::serve({.unix_path = folder / "socket"}, handler);
+    server.on_error([](const std::exception_ptr&) {});
+    const auto answer_to = [&](std::string request) -> Promise<std::string> {
+      const net::Socket client = co_await net::connect_unix(folder / "socket");
+      client.write(std::move(request));
+      co_return co_await read_to_end(client);
+    };
+    for (const std::string rest : {" HTTP/1.0\r\n\r\n", " HTTP/1.0\r\nConnection: keep-alive\r\n\r\n"}) {
+      EXPECT_EQ(code_of(co_await answer_to("GET /fail" + rest).settled()), std::errc::connection_reset);
+      EXPECT_EQ(replies_in(co_await answer_to("GET /a" + rest)), Log{"200 0123456789/a"});
+    }
+    const std::string many = repeated(get("/b", "Declare: 12\r\n"), 200) + "GET /c HTTP/1.0\r\n\r\n";
+    EXPECT_EQ(replies_in(co_await answer_to(many)).size(), 201U);
+    co_await server.close();
+  });
+}
+
+TEST(Stream, TakesAPipeAndIsServedOnAGivenSocket) {
+  block_on([]() -> Promise<void> {
+    const SocketPair source = co_await connected_pair();
+    const auto produce = [&](const BodyWriter& body) { return pipe(source.served, body).then([] {}); };
+    const http::Server server = http::serve(std::move(net::bind(loopback, 0).front()), {},
+                                            [&](const Request&) { return Response::stream(200, produce); });
+    source.client.write("piped");
+    source.client.end();
+    EXPECT_EQ(replies_in(co_await answer_of(server, "GET / HTTP/1.0\r\n\r\n")), Log{"200 piped"});
+    co_await server.close();
+  });
+}
+
 TEST(Stream, PiecesLeaveAsTheyAreWrittenAndALateWriteIsRefused) {
   block_on([]() -> Promise<void> {
     const auto seen = make_promise();

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <set>
 
 #include "support/network.hpp"
 
@@ -130,6 +131,40 @@ TEST(NetFault, WriterThatNeverWaitsIsStoppedAtALimit) {
     const auto outcome = co_await pair.served.write("more").settled();
     EXPECT_EQ(code_of(outcome), errc::queue_full);
     EXPECT_TRUE(pair.served.is_closed());
+  });
+}
+
+TEST(NetFault, SmallWritesAreJoinedAndTheLimitCountsTheirMemory) {
+  block_on([]() -> Promise<void> {
+    const SocketPair pair = co_await connected_pair();
+    const std::string sent = patterned(20 * mebibyte);
+    pair.served.write(sent.substr(0, 10 * mebibyte));
+    for (std::size_t at = 10 * mebibyte; at < sent.size(); at += 16) pair.served.write(sent.substr(at, 16));
+    EXPECT_TRUE(co_await pair.client.read_exactly(sent.size()) == sent);
+
+    // Each of these keeps its buffer, since it may yet be cancelled alone.
+    const std::stop_source stop;
+    pair.served.write(sent);
+    std::string roomy = "x";
+    roomy.reserve(300 * mebibyte);
+    pair.served.write(std::move(roomy), stop.get_token());
+    EXPECT_EQ(code_of(co_await pair.served.write("more").settled()), errc::queue_full);
+  });
+}
+
+TEST(NetFault, CrowdOfSlowHandlersLetsTheLoopTurn) {
+  block_on([]() -> Promise<void> {
+    net::Binding binding = std::move(net::bind(loopback, 0).front());
+    std::vector<net::Socket> clients;
+    while (clients.size() < 48) clients.push_back(co_await net::connect(loopback, binding.port()));
+    std::set<std::uint64_t> turns;
+    const net::Server server = net::listen(std::move(binding), [&](const net::Socket&) {
+      turns.insert(iteration());
+      busy_wait(300us);
+    });
+    co_await read_to_end(clients.back());
+    EXPECT_GE(turns.size(), 3U);
+    co_await server.close();
   });
 }
 

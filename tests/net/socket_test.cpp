@@ -154,9 +154,8 @@ TEST(Socket, BytesSentBeforeAResetAreReadAndTheErrorComesInPending) {
     const SocketPair pair = co_await connected_pair();
     std::exception_ptr cause;
     pair.client.on_close([&](std::exception_ptr failure) { cause = std::move(failure); });
-    pair.client.write("unread, so that closing resets");
     pair.served.write("last words");
-    pair.served.close();
+    pair.served.abort();
     const auto written = co_await pair.client.write("more").settled();
     EXPECT_EQ(phase(), Phase::pending);
     EXPECT_EQ(code_of(written), std::errc::connection_reset);

@@ -1,13 +1,14 @@
-// A session's transport: a socket, and one timer for whichever timeout applies.
+// A session's transport: a stream, and one timer for whichever timeout applies.
 //
 //  - `deadline_` is when that timeout is over. The timer is never due after it; if due before, it is set again.
 //  - A connection that has just become idle has no deadline until the close phase, and is in `newly_idle_` meanwhile.
-//  - Once `lingering_`, the session has closed and hears no more; input is discarded until its end or the deadline.
+//  - Once `has_hung_up_`, the session has closed and hears no more. The server counts it until its stream has closed.
 #pragma once
 
 #include <cstddef>
 #include <memory>
 #include <rondo/detail/atomic.hpp>
+#include <rondo/detail/byte_stream.hpp>
 #include <rondo/detail/listener.hpp>
 #include <rondo/timers.hpp>
 
@@ -21,20 +22,21 @@ struct ConnectionCounts {
   Atomic<std::size_t> turned_away{0};
 };
 
-class HttpConnection final : public Resource, public Accepted, public Link<HttpConnection>, PolledSocket, Transport {
+class HttpConnection final : public Counted, public Accepted, public Link<HttpConnection>, StreamConsumer, Transport {
  public:
   HttpConnection(Ref<HttpService> service, net::Address remote)
-      : Resource(Nature::wait), session_(*this, *this, std::move(service), std::move(remote)) {}
+      : session_(*this, *this, std::move(service), std::move(remote)) {}
 
-  [[nodiscard]] std::string_view kind() const noexcept override { return "HTTP connection"; }
-
-  void start(Descriptor fd, const std::shared_ptr<ConnectionCounts>& counts, Site site);
+  void start(Ref<ByteStream> stream, const std::shared_ptr<ConnectionCounts>& counts) noexcept;
 
  private:
-  void on_ready(int events) noexcept override;
-  void take_input();
+  void on_bytes(std::string_view bytes) override;
+  void on_input_end() override;
+  void on_peer_ended() override;
+  void on_sent() override;
+  void on_closed(std::error_code failure) noexcept override;
 
-  std::size_t transmit(std::string_view first, std::string_view second) override;
+  bool transmit(std::string& first, std::string& second) override;
   void await(Needs needs) override;
   void hang_up(Ending ending) override;
 
@@ -42,21 +44,20 @@ class HttpConnection final : public Resource, public Accepted, public Link<HttpC
   void set_deadline(std::chrono::milliseconds length, time_point from = now());
   void arm_timer();
   void on_timer();
+  void stop_timing() noexcept;
 
   void finish_soon() override;
   void cut() override;
-  void on_finish() noexcept override;
-  void on_loop_end() noexcept override { session_.abort(); }
 
   Session session_;
+  Ref<ByteStream> stream_;
   std::shared_ptr<Atomic<std::size_t>> counted_in_;
   List<HttpConnection>* newly_idle_ = nullptr;  // the loop's connections whose deadline is still to be set
   Timer timer_;
   time_point timer_due_ = time_point::max();
   time_point deadline_ = time_point::max();
   Timeout timeout_ = Timeout::none;
-  bool wants_input_ = false;
-  bool lingering_ = false;
+  bool has_hung_up_ = false;
 };
 
 }  // namespace rondo::detail

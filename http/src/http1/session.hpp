@@ -1,7 +1,7 @@
 // The HTTP side of one connection. It knows no socket and no clock: a Transport feeds it and carries out what it asks.
 //
 //  - `replies_` holds the requests that await their reply, in order. Only the first one's reply is ever being written.
-//  - Replies gather in `output_` and leave in one send per batch. If the transport takes less than all, the session is
+//  - Replies gather in `output_` and leave in one send per batch. If the transport cannot send it all, the session is
 //    blocked: it reads no request and starts no reply until the rest has gone. That bounds its memory.
 //  - Handlers run only inside advance(), which is never entered twice: what they set off asks for another, by a tick.
 //  - The user's code may close the session at any point where it runs, so `closed_` is checked after each.
@@ -26,7 +26,6 @@ class Transport {
 
   struct Needs {
     bool input;
-    bool room;
     Timeout timeout;
     bool restarts_timeout;  // a different timeout always starts anew
   };
@@ -37,8 +36,9 @@ class Transport {
     reset,
   };
 
-  // Takes as much as it can, of `first` and then of `second`. It may call Session::abort().
-  virtual std::size_t transmit(std::string_view first, std::string_view second) = 0;
+  // Sends `first` and then `second`, and may move from them. If it gives false, some must wait: on_room() says when
+  // they have gone.
+  virtual bool transmit(std::string& first, std::string& second) = 0;
   virtual void await(Needs needs) = 0;
   // The last call.
   virtual void hang_up(Ending ending) = 0;
@@ -80,7 +80,9 @@ class Session : Pinned {
     }
   }
 
-  [[nodiscard]] bool has_client_left() const noexcept { return client_left_; }
+  void report(const std::exception_ptr& failure) const { service_->report(failure); }
+
+  [[nodiscard]] bool is_within_reply() const noexcept { return stream_ != Framing::no_body; }
   [[nodiscard]] const http::Options& options() const noexcept { return service_->options; }
 
   static Promise<void> write_body(Exchange& exchange, std::string_view bytes, const std::stop_token& token);
@@ -89,7 +91,7 @@ class Session : Pinned {
   // session_requests.cpp
   void advance(std::string_view fresh = {});
   void advance_soon() noexcept;
-  [[nodiscard]] bool may_read() const noexcept;
+  [[nodiscard]] bool may_read() noexcept;
   [[nodiscard]] bool is_within_request() const noexcept { return arriving_ || !input_.empty(); }
   bool read_request();
   Exchange& enqueue(Ref<Exchange> exchange);
@@ -127,7 +129,6 @@ class Session : Pinned {
   std::size_t replies_owed_ = 0;
   std::string output_;
   std::string large_body_;             // follows `output_`, so that it need not be copied
-  std::size_t sent_ = 0;               // of the two together
   Framing stream_ = Framing::no_body;  // of the first reply, while its producer runs
   std::uint64_t stream_bytes_left_ = 0;
   Waiters<void> room_waiters_;

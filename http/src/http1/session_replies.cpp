@@ -86,7 +86,7 @@ void Session::end_stream(bool is_complete) {
 
 Promise<void> Session::write_body(Exchange& exchange, std::string_view bytes, const std::stop_token& token) {
   Session* const session = exchange.session;
-  if (session != nullptr && session->output_.size() - session->sent_ > most_unsent_bytes) {
+  if (session != nullptr && session->output_.size() > most_unsent_bytes) {
     session->service_->report(
         make_failure(errc::queue_full, "BodyWriter::write: writes piled up without being awaited"));
     session->abort();
@@ -129,24 +129,13 @@ std::string& Session::output() {
 
 void Session::flush() {
   if (closed_ || output_.empty()) return;
-  const std::size_t from_output = std::min(sent_, output_.size());
-  const std::size_t taken = transport_.transmit(std::string_view(output_).substr(from_output),
-                                                std::string_view(large_body_).substr(sent_ - from_output));
-  sent_ += taken;
-  progressed_ |= taken != 0;
-  blocked_ = sent_ != output_.size() + large_body_.size();
-  if (blocked_) {
-    // A producer that does not wait keeps appending, so the buffer may never empty.
-    if (large_body_.empty() && sent_ > output_.size() / 2) output_.erase(0, std::exchange(sent_, 0));
-    return;
-  }
-  sent_ = 0;
+  blocked_ = !transport_.transmit(output_, large_body_);
+  progressed_ = true;
   if (!large_body_.empty()) std::string().swap(large_body_);
   std::string used = std::move(output_);
   output_.clear();
   used.clear();
   if (used.capacity() <= 4 * largest_batch) service_->spare_output.swap(used);
-  room_waiters_.resolve_all();
 }
 
 }  // namespace rondo::detail

@@ -29,7 +29,10 @@ void Session::on_client_left() {
 }
 
 void Session::on_room() {
+  blocked_ = false;
+  progressed_ = true;
   flush();
+  if (!blocked_) room_waiters_.resolve_all();
   advance();
 }
 
@@ -71,7 +74,9 @@ void Session::advance_soon() noexcept {
   }
 }
 
-bool Session::may_read() const noexcept {
+// A reply to HTTP/1.0 may have to end with the connection, and only a paused stream is sure to be able to reset.
+bool Session::may_read() noexcept {
+  if (!replies_.empty() && replies_.back().is_http10) return false;
   return !closed_ && !blocked_ && !last_request_read_ && replies_owed_ < options().max_pipelined &&
          !current_loop->is_ending();
 }
@@ -188,7 +193,6 @@ void Session::state_needs() {
   }
   if (progressed_) bytes_since_progress_ = 0;
   transport_.await({.input = may_read() && !input_ended_,
-                    .room = blocked_,
                     .timeout = timeout,
                     .restarts_timeout = std::exchange(progressed_, false)});
 }

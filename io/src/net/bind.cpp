@@ -1,25 +1,38 @@
 // Making listening sockets.
 #include <fcntl.h>
+#include <netinet/tcp.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <limits>
 #include <rondo/net/server.hpp>
+#include <tuple>
 
+#include "../socket_options.hpp"
 #include "endpoint.hpp"
 
 namespace rondo {
 namespace detail {
 
-// Removes a Unix socket's file.
+// Removes a Unix socket's file, unless another has taken its name meanwhile, or this is a forked child.
 class SocketFile : Pinned {
  public:
   explicit SocketFile(const std::filesystem::path& path) : path_(std::filesystem::absolute(path)) {}
-  ~SocketFile() { ::unlink(path_.c_str()); }
+  ~SocketFile() {
+    if (identity() == made_) ::unlink(path_.c_str());
+  }
 
  private:
+  [[nodiscard]] std::tuple<pid_t, dev_t, ino_t> identity() const noexcept {
+    struct ::stat status{};
+    ::lstat(path_.c_str(), &status);
+    return {getpid(), status.st_dev, status.st_ino};
+  }
+
   std::filesystem::path path_;
+  std::tuple<pid_t, dev_t, ino_t> made_ = identity();
 };
 
 namespace {
@@ -33,8 +46,7 @@ void require_some_loops(std::size_t loops, const std::string& what) {
 }
 
 void enable_option(const Descriptor& fd, int option, const std::string& what) {
-  const int on = 1;
-  check_bind_step(setsockopt(fd.get(), SOL_SOCKET, option, &on, sizeof on) == 0, what);
+  set_socket_option(fd.get(), SOL_SOCKET, option, 1, what);
 }
 
 Descriptor bound_socket(const Endpoint& endpoint, bool joins_others, const std::string& what) {
@@ -58,30 +70,40 @@ std::vector<net::Binding> bind_endpoint(Endpoint endpoint, std::size_t loops, co
     Descriptor fd = bound_socket(endpoint, !bindings.empty(), what);
     if (loops > 1) enable_option(fd, SO_REUSEPORT, what);
     start_listening(fd, what);
-    endpoint = Endpoint::local_of(fd);
+    endpoint = Endpoint::local_of(fd.get());
     bindings.emplace_back(std::move(fd), endpoint.address());
   }
   return bindings;
 }
 
 }  // namespace
-}  // namespace detail
 
-std::vector<net::Binding> net::bind(const std::string& host, std::uint16_t port, std::size_t loops) {
-  const std::string what = "listen on " + detail::host_and_port(host, port);
-  detail::require_some_loops(loops, what);
-  std::vector<detail::Endpoint> endpoints = detail::find_endpoints_blocking(host, port, what);
+void bind_first_local(const std::string& host, std::uint16_t port, const std::string& what,
+                      Callback<void(const Endpoint&)> bind) {
+  std::vector<Endpoint> endpoints = find_endpoints_blocking(host, port, what);
   // IPv4 first, so that "localhost" means the same on every machine.
   std::ranges::partition(endpoints, [](const auto& endpoint) { return endpoint.family() == AF_INET; });
   for (std::size_t next = 0;;) {
     try {
-      return detail::bind_endpoint(endpoints[next++], loops, what);
+      return bind(endpoints[next++]);
     } catch (const Error& error) {
       const bool is_elsewhere =
           error.code() == std::errc::address_not_available || error.code() == std::errc::address_family_not_supported;
       if (!is_elsewhere || next == endpoints.size()) throw;
     }
   }
+}
+
+}  // namespace detail
+
+std::vector<net::Binding> net::bind(const std::string& host, std::uint16_t port, std::size_t loops) {
+  const std::string what = "listen on " + detail::host_and_port(host, port);
+  detail::require_some_loops(loops, what);
+  std::vector<Binding> bindings;
+  detail::bind_first_local(host, port, what, [&](const detail::Endpoint& endpoint) {
+    bindings = detail::bind_endpoint(endpoint, loops, what);
+  });
+  return bindings;
 }
 
 // Unix sockets cannot share an address, so the loops share one socket.
@@ -99,6 +121,20 @@ std::vector<net::Binding> net::bind_unix(const std::filesystem::path& path, std:
     bindings.emplace_back(std::move(copy), address, file);
   }
   return bindings;
+}
+
+net::Binding net::inherit(int fd) {
+  const std::string what = "net::inherit of descriptor " + std::to_string(fd);
+  if (detail::socket_option(fd, SOL_SOCKET, SO_ACCEPTCONN, what) == 0 ||
+      detail::socket_option(fd, SOL_SOCKET, SO_TYPE, what) != SOCK_STREAM) {
+    throw Error(std::errc::invalid_argument, what + ": it is not a stream socket that is listening");
+  }
+  Address address = detail::Endpoint::local_of(fd).address();
+  if (address.port != 0) detail::set_socket_option(fd, IPPROTO_TCP, TCP_NODELAY, 1, what);
+  // inetd passes it as standard input, whose number must stay taken.
+  const int own = fd > STDERR_FILENO ? fd : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  detail::check_bind_step(own >= 0 && fcntl(own, F_SETFD, FD_CLOEXEC) == 0, what);
+  return {detail::Descriptor(own), std::move(address)};
 }
 
 }  // namespace rondo

@@ -1,17 +1,29 @@
 // Making connections.
+#include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <rondo/cancellation.hpp>
 #include <rondo/detail/io_results.hpp>
+#include <rondo/detail/socket_core.hpp>
 
+#include "../socket_options.hpp"
 #include "endpoint.hpp"
-#include "socket_core.hpp"
 
 namespace rondo {
 namespace detail {
 namespace {
 
+// A connect to a free local port can be given that very port as its own, and TCP then joins the socket to itself.
+int outcome_of_connecting(int fd) noexcept {
+  if (const int error = take_socket_error(fd); error != 0) return error;
+  const Endpoint local = Endpoint::local_of(fd);
+  Endpoint peer;
+  if (local.family() == AF_UNIX || getpeername(fd, peer.raw(), &peer.size) != 0) return 0;
+  return std::memcmp(local.raw(), peer.raw(), local.size) == 0 ? ECONNREFUSED : 0;
+}
+
 // One attempt, at one address.
-class Connecting final : public Resource, PolledSocket {
+class Connecting final : public Resource, DescriptorWatcher {
  public:
   static Promise<net::Socket> start(const Endpoint& endpoint, const std::string& what, const std::stop_token& token,
                                     Site site) {
@@ -28,7 +40,7 @@ class Connecting final : public Resource, PolledSocket {
     });
     attempt->attach(*attempt, std::move(fd));
     attempt->open(site);
-    attempt->watch(UV_WRITABLE);
+    attempt->watch(writable);
     return std::move(promise);
   }
 
@@ -40,9 +52,7 @@ class Connecting final : public Resource, PolledSocket {
  private:
   void on_ready(int /*events*/) noexcept override {
     dispatch_io(site(), [this] {
-      int error = 0;
-      socklen_t size = sizeof error;
-      getsockopt(fd().get(), SOL_SOCKET, SO_ERROR, &error, &size);
+      const int error = outcome_of_connecting(fd());
       const Resolver<net::Socket> resolver = std::move(resolver_);
       Descriptor connected = detach();
       finish();
@@ -88,6 +98,17 @@ Promise<net::Socket> connect_in_turn(std::string host, std::uint16_t port, std::
   std::rethrow_exception(first_failure);
 }
 
+// No event tells that a Unix socket's backlog has room again.
+Promise<net::Socket> connect_when_there_is_room(Endpoint endpoint, std::string what, std::stop_token token, Site site) {
+  using namespace std::chrono_literals;
+  for (auto pause = 1ms;; pause = std::min(2 * pause, 32ms)) {
+    Result<net::Socket> outcome = co_await Connecting::start(endpoint, what, token, site).settled();
+    if (error_code_of(outcome.error()) != std::errc::resource_unavailable_try_again) co_return *std::move(outcome);
+    const Result<void> slept = co_await sleep_for(pause, token, site).settled();
+    if (!token.stop_requested()) slept.value();
+  }
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -100,7 +121,7 @@ Promise<net::Socket> net::connect_unix(std::filesystem::path path, std::stop_tok
   detail::require_loop("net::connect_unix");
   const std::string what = "connect to " + to_string({path.native(), 0});
   try {
-    return detail::Connecting::start(detail::Endpoint::of_path(path, what), what, token, site);
+    return detail::connect_when_there_is_room(detail::Endpoint::of_path(path, what), what, std::move(token), site);
   } catch (const Error&) {
     return detail::rejected_in_pending_phase<Socket>(std::current_exception());
   }

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <rondo/detail/io_results.hpp>
 #include <rondo/detail/listener.hpp>
@@ -5,6 +7,13 @@
 #include "endpoint.hpp"
 
 namespace rondo::detail {
+
+// Linux passes a new connection's own network error on through accept().
+static bool concerns_one_client(int error) noexcept {
+  return std::ranges::contains(std::array{ECONNABORTED, ECONNRESET, EHOSTDOWN, EHOSTUNREACH, EINTR, ENETDOWN,
+                                          ENETUNREACH, ENONET, ENOPROTOOPT, EOPNOTSUPP, EPROTO, ETIMEDOUT},
+                               error);
+}
 
 void Accepted::leave_listener() noexcept {
   Link<Accepted>::unlink();
@@ -19,7 +28,7 @@ Listener::Listener(net::Binding binding) : ServerCore(binding.address()), bindin
 net::Server Listener::start(Site site) {
   attach(*this, std::move(binding_.fd_));
   open(site);
-  watch(UV_READABLE);
+  watch(readable);
   return net::Server(*this);
 }
 
@@ -29,9 +38,9 @@ void Listener::track(Accepted& connection) noexcept {
 }
 
 void Listener::on_ready(int /*events*/) noexcept {
-  constexpr int most_per_turn = 64;
-  bool more = true;
-  for (int count = 0; count < most_per_turn && std::exchange(more, false) && fd(); ++count) {
+  Slice& slice = current_loop->slice;
+  slice.restart();
+  for (bool more = true; std::exchange(more, false) && is_attached() && slice.allows_step();) {
     dispatch_io(site(), [&] {
       try {
         more = accept_one();
@@ -46,10 +55,10 @@ void Listener::on_ready(int /*events*/) noexcept {
 // False if there is no point in trying again at once.
 bool Listener::accept_one() {
   Endpoint remote;
-  Descriptor accepted(accept4(fd().get(), remote.raw(), &remote.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  Descriptor accepted(accept4(fd(), remote.raw(), &remote.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (!accepted) {
     const int error = errno;
-    if (error == ECONNABORTED || error == EINTR) return true;
+    if (concerns_one_client(error)) return true;
     if (error == EAGAIN) {
       shortage_reported_ = false;
     } else {
@@ -64,7 +73,7 @@ bool Listener::accept_one() {
 // The socket stays readable, so watching it would spin. Clients wait in the backlog meanwhile.
 void Listener::pause_after(int error) {
   constexpr auto pause = std::chrono::milliseconds(20);
-  timer_ = set_timeout([this] { watch(UV_READABLE); }, pause, site()).unref();
+  timer_ = set_timeout([this] { watch(readable); }, pause, site()).unref();
   watch(0);
   if (std::exchange(shortage_reported_, true)) return;
   const char* advice = error == EMFILE ? " is paused until a descriptor is free (see ulimit -n)" : " is paused";
@@ -72,13 +81,13 @@ void Listener::pause_after(int error) {
 }
 
 void Listener::stop_listening() noexcept {
+  binding_ = {};  // first: while the socket is open, no other file can have the identity of its file
   detach();
-  binding_ = {};
   std::exchange(timer_, {}).cancel();
 }
 
 void Listener::wind_down(std::chrono::nanoseconds /*grace*/) noexcept {
-  const bool was_listening = static_cast<bool>(fd());
+  const bool was_listening = is_attached();
   stop_listening();
   if (connections_.empty()) {
     if (was_listening) conclude();

@@ -23,6 +23,9 @@ std::exception_ptr fault_in_host_name(const std::string& host, const std::string
     return make_failure(std::errc::invalid_argument,
                         what + R"(: the host is empty; "127.0.0.1" is this machine, and "0.0.0.0" every interface)");
   }
+  if (host.contains(':') && host.contains('%')) {
+    return make_failure(std::errc::invalid_argument, what + ": the host is no IPv6 address with a known interface");
+  }
   if (host.size() > longest || std::ranges::any_of(host, is_blank) || host.find_first_of(":/") != std::string::npos) {
     return make_failure(std::errc::invalid_argument,
                         what + ": the host is neither an address nor a name; give it without scheme, port or spaces");

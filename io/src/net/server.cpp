@@ -18,7 +18,9 @@ void ServerCore::report(const std::exception_ptr& failure) noexcept {
 void ServerCore::close(std::chrono::nanoseconds grace) {
   if (!is_open() || !grace_.shorten_to(grace)) return;
   change_ref(true);  // so that its promise gets to settle
+  const Ref keep(*this);
   wind_down(grace);
+  closing_.request_stop();
 }
 
 Promise<void> ServerCore::closed(const std::stop_token& token) {
@@ -60,6 +62,8 @@ Promise<void> Server::close_within(std::chrono::nanoseconds grace, const std::st
   core->close(grace);
   return core->closed(token);
 }
+
+std::stop_token Server::closing_token() const { return core_.on_its_thread("Server::closing_token").closing_token(); }
 
 void Server::ref() const { core_.on_its_thread("Server::ref").change_ref(true); }
 void Server::unref() const { core_.on_its_thread("Server::unref").change_ref(false); }

@@ -1,6 +1,5 @@
 // The server that hands sockets to a handler.
-
-#include "socket_core.hpp"
+#include <rondo/detail/socket_core.hpp>
 
 namespace rondo::detail {
 namespace {
@@ -16,13 +15,16 @@ class SocketServer final : public Listener {
   void on_connection(Descriptor fd, net::Address remote) override {
     const Ref<SocketCore> socket = SocketCore::start(std::move(fd), std::move(remote), site());
     track(*socket);
+    socket->on_handler_start();
     const auto start = [&] {
       Promise<void> running = handler_(net::Socket(*socket));
-      return running.valid() ? PromiseAccess::unwrap(std::move(running), "a connection handler") : Consumer<void>();
+      if (running.valid()) return PromiseAccess::unwrap(std::move(running), "a connection handler");
+      socket->on_handler_end(false);
+      return Consumer<void>();
     };
     try {
       start_and_react<void>(start, [self = Ref(*this), socket](State<void>& outcome) {
-        if (outcome.is_rejected()) self->on_handler_failure(*socket, outcome.error());
+        outcome.is_rejected() ? self->on_handler_failure(*socket, outcome.error()) : socket->on_handler_end(false);
       });
     } catch (...) {
       on_handler_failure(*socket, std::current_exception());
@@ -31,7 +33,7 @@ class SocketServer final : public Listener {
 
   void on_handler_failure(SocketCore& socket, const std::exception_ptr& failure) {
     const bool was_cut = socket.close_reason() == errc::cancelled && is_cancellation(failure);
-    socket.close();
+    socket.on_handler_end(true);
     if (!was_cut) report(failure);
   }
 

@@ -79,6 +79,7 @@ struct HttpLoops {
 };
 
 net::Server start_http_server(const http::Options& options, HttpHandler handler, Site site);
+net::Server start_http_server(net::Binding binding, const http::Options& options, HttpHandler handler, Site site);
 net::Server start_multi_loop_server(const http::Options& options, const HttpLoops& loops,
                                     std::vector<HttpHandlerFactory> factories);
 
@@ -92,6 +93,12 @@ using Server = net::Server;
 template <class F>
 Server serve(const Options& options, F handler, detail::Site site = detail::Site::current()) {
   return detail::start_http_server(options, detail::as_http_handler(std::move(handler)), site);
+}
+
+// The same on a socket that is listening already, as from net::inherit. The options' address is not used.
+template <class F>
+Server serve(net::Binding binding, const Options& options, F handler, detail::Site site = detail::Site::current()) {
+  return detail::start_http_server(std::move(binding), options, detail::as_http_handler(std::move(handler)), site);
 }
 
 // Serves one port on several loops. `loops` is a number of new workers, or a std::vector<LoopHandle> of loops that are

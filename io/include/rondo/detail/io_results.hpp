@@ -1,6 +1,7 @@
 // How network calls give an outcome that they know at once.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <exception>
 #include <rondo/detail/platform.hpp>
@@ -29,11 +30,21 @@ Promise<T> rejected_in_pending_phase(std::exception_ptr failure) {
   return std::move(promise);
 }
 
-// For a write that did not have to wait. A writer that never has to still lets the loop turn now and then.
+// For work that has had its share of this turn. It goes on in the next, with a new one.
+void continue_in_pending_phase(std::invocable auto step) noexcept {
+  defer_to_pending_phase(
+      [step = std::move(step)] {
+        current_loop->slice.restart();
+        step();
+      },
+      current_loop->running);
+}
+
+// For a call that did not have to wait. A caller that never has to still lets the loop turn now and then.
 inline Promise<void> resolved_fairly() {
   if (current_loop->slice.allows_step()) return resolved();
   auto [promise, resolver] = make_promise();
-  defer_to_pending_phase([resolver = std::move(resolver)] { resolver.resolve(); }, current_loop->running);
+  continue_in_pending_phase([resolver = std::move(resolver)] { resolver.resolve(); });
   return std::move(promise);
 }
 

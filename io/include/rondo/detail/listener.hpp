@@ -6,8 +6,8 @@
 #pragma once
 
 #include <memory>
+#include <rondo/detail/descriptor_watcher.hpp>
 #include <rondo/detail/list.hpp>
-#include <rondo/detail/polled_socket.hpp>
 #include <rondo/detail/server_core.hpp>
 #include <rondo/timers.hpp>
 
@@ -31,7 +31,7 @@ class Accepted : public Link<Accepted> {
   Ref<Listener> listener_;
 };
 
-class Listener : public ServerCore, PolledSocket {
+class Listener : public ServerCore, DescriptorWatcher {
  public:
   net::Server start(Site site);
 

@@ -26,6 +26,8 @@ class ServerCore : public Resource {
   void close(std::chrono::nanoseconds grace);
   Promise<void> closed(const std::stop_token& token);
 
+  [[nodiscard]] std::stop_token closing_token() const noexcept { return closing_.get_token(); }
+
   virtual void change_ref(bool has_ref) { set_ref(has_ref); }
 
   Emitter<std::exception_ptr> error_listeners;
@@ -48,6 +50,7 @@ class ServerCore : public Resource {
   net::Address address_;
   std::string address_text_ = to_string(address_);  // so that a report needs no memory
   Waiters<void> close_waiters_;
+  std::stop_source closing_;
 };
 
 }  // namespace rondo::detail

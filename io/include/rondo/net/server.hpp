@@ -72,6 +72,9 @@ std::vector<Binding> bind(const std::string& host, std::uint16_t port, std::size
 // The same for a Unix socket, whose file is removed when the last binding closes.
 std::vector<Binding> bind_unix(const std::filesystem::path& path, std::size_t loops = 1);
 
+// Takes over a listening socket that systemd or a parent process has passed on. If it throws, `fd` is untouched.
+Binding inherit(int fd);
+
 // Cheap to copy. Dropping it does not stop the server.
 class Server {
  public:
@@ -97,6 +100,9 @@ class Server {
     return close_within(detail::to_delay(grace), token);
   }
   Promise<void> close() const { return close(std::chrono::seconds(10)); }
+
+  // Stopped when close() begins, so that handlers can finish early.
+  [[nodiscard]] std::stop_token closing_token() const;
 
   // An unref'd server does not keep its loop alive. Its connections on that loop still do.
   void ref() const;

@@ -1,19 +1,16 @@
 // Connected sockets.
 #pragma once
 
-#include <concepts>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <filesystem>
 #include <rondo/detail/descriptor.hpp>
-#include <rondo/detail/handle.hpp>
 #include <rondo/net/address.hpp>
 #include <rondo/promise.hpp>
+#include <rondo/stream.hpp>
 #include <stop_token>
 #include <string>
-#include <type_traits>
-#include <utility>
 
 namespace rondo {
 namespace detail {
@@ -37,61 +34,34 @@ class DetachedSocket {
   bool has_ended_ = false;
 };
 
-// Cheap to copy. When the last copy goes, the socket finishes its reads and writes and closes; with a close listener,
-// it waits for the peer to end first.
-class Socket {
+// A stream over TCP or a Unix socket, plain or with TLS.
+class Socket : public Stream {
  public:
-  using bound_to_loop = std::true_type;
-
   // An empty handle, good only for assigning to.
   Socket() = default;
   // Makes a detached socket this loop's.
   explicit Socket(DetachedSocket detached, detail::Site site = detail::Site::current());
   explicit Socket(detail::SocketCore& core) noexcept;
 
-  // The next bytes, or none at the end of the stream. A cancelled read leaves its bytes to the next one.
-  Promise<std::string> read(const std::stop_token& token = {}) const;
-
-  // Resolves once the kernel has all the bytes, so it waits while the send buffer, the high-water mark, is full.
-  // A cancelled write is sent whole if it had begun, and otherwise not at all.
-  Promise<void> write(std::string bytes, const std::stop_token& token = {}) const;
-
-  // Ends the outgoing stream after what has been written. Reading goes on; the socket closes once both have ended.
-  Promise<void> end(const std::stop_token& token = {}) const;
-
-  // Closes at once. Reads and writes that are waiting reject with `closed`.
-  void close() const;
-  [[nodiscard]] bool is_closed() const;
-
-  // Runs in the close phase. It takes nothing, or the failure that broke the connection, which is null if none did.
-  template <class F>
-    requires std::invocable<F> || std::invocable<F, std::exception_ptr>
-  void on_close(F&& listener) const {
-    if constexpr (std::invocable<F>) {
-      add_close_listener([call = detail::as_callback(std::forward<F>(listener))](const auto&) mutable { call(); });
-    } else {
-      add_close_listener(detail::as_callback<std::exception_ptr>(std::forward<F>(listener)));
-    }
-  }
-
-  // An unref'd socket does not keep its loop alive.
-  void ref() const;
-  void unref() const;
-  [[nodiscard]] bool has_ref() const;
-
   [[nodiscard]] Address local_address() const;
   [[nodiscard]] Address remote_address() const;
 
-  // Bytes written that the kernel has not taken yet.
-  [[nodiscard]] std::size_t unsent() const;
+  // After `idle` without traffic the kernel probes the peer every `interval`, and the connection fails with timed_out
+  // when `probes` in a row go unanswered. An `idle` of 0 turns it off, as it is at first.
+  void set_keep_alive(std::chrono::seconds idle, std::chrono::seconds interval = std::chrono::seconds(1),
+                      int probes = 10) const;
+
+  // The kernel's buffers. It doubles what it is given, within its limits, and stops adapting the size.
+  void set_send_buffer_size(std::size_t bytes) const;
+  void set_receive_buffer_size(std::size_t bytes) const;
+  [[nodiscard]] std::size_t send_buffer_size() const;
+  [[nodiscard]] std::size_t receive_buffer_size() const;
 
   // Takes the connection off this loop, where the socket counts as closed. No read or write may be waiting.
   [[nodiscard]] DetachedSocket detach() const;
 
  private:
-  void add_close_listener(detail::Callback<void(const std::exception_ptr&)> listener) const;
-
-  detail::Handle<detail::SocketCore> core_;
+  friend class detail::SocketCore;
 };
 
 // `host` is an address or a name. A name's addresses are tried in turn.
