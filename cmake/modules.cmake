@@ -3,8 +3,6 @@
 # Headers that only Rondo's own sources include.
 find_path(RONDO_LIBUV_INCLUDE_DIR uv.h REQUIRED)
 set_target_properties(rondo::libuv PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${RONDO_LIBUV_INCLUDE_DIR}")
-find_path(RONDO_CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue.h REQUIRED
-          PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel)
 
 # Offers `target`, with this folder's include/, as rondo::<name> in the build and in the installed package.
 function(rondo_publish target name scope)

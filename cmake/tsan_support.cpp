@@ -1,6 +1,6 @@
 // What ThreadSanitizer cannot see in Rondo's dependencies. Compiled into each program of a build that uses it.
 //
-// Only ConcurrentQueue's header is suppressed. For libuv and libstdc++, which are not instrumented, the functions below
+// Nothing is suppressed. For libuv and libstdc++, which are not instrumented, the functions below
 // stand in front of the real ones and tell it what happens, so a true race on a descriptor or exception is still found.
 #include <dlfcn.h>
 #include <sanitizer/tsan_interface.h>
@@ -29,12 +29,6 @@ thread_local int release_depth = 0;  // an exception may own another
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): others' names
 extern "C" {
-
-// It does not model the fences with which ConcurrentQueue reuses a block.
-const char* __tsan_default_suppressions() {
-  return "race:concurrentqueue.h\n"
-         "race:moodycamel::ConcurrentQueue\n";  // the same, for a build without debug information
-}
 
 // libuv closes descriptors with a raw system call, so a number that is used again would look shared.
 long syscall(long number, ...) noexcept {

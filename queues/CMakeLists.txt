@@ -1,5 +1,4 @@
-rondo_add_module(queues src/allocator.cpp src/atomic.cpp src/mailbox.cpp)
-target_include_directories(rondo_queues SYSTEM PRIVATE ${RONDO_CONCURRENTQUEUE_INCLUDE_DIR})
+rondo_add_module(queues src/allocator.cpp src/atomic.cpp src/mail_lane.cpp src/mailbox.cpp)
 target_link_libraries(rondo_queues PUBLIC Threads::Threads)
 
 if(RONDO_SYSTEM_ALLOCATOR)

@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
-#include <thread>
+#include <rondo/detail/thread.hpp>
 
 #include "wakeup.hpp"
 
@@ -46,7 +46,7 @@ class Pinger : Pinned {
  private:
   void run(natsConnection* connection, std::chrono::milliseconds interval, const Wakeup& wakeup) noexcept;
 
-  std::thread thread_;
+  Thread thread_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -18,10 +18,10 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <rondo/detail/thread.hpp>
 #include <rondo/loop_handle.hpp>
 #include <rondo/nats/options.hpp>
 #include <string>
-#include <thread>
 #include <unordered_set>
 #include <variant>
 #include <vector>
@@ -151,7 +151,7 @@ class Transport : public std::enable_shared_from_this<Transport> {
 
   const LoopHandle loop_ = this_loop();
   Wakeup wakeup_;
-  std::thread thread_;
+  Thread thread_;
   Atomic<bool> has_failed_{false};
   Atomic<bool> is_finishing_{false};  // set under `mutex_`, so no command is added after it
   Atomic<std::size_t> max_payload_{0};

@@ -9,9 +9,9 @@
 
 #include <chrono>
 #include <rondo/detail/pinned.hpp>
+#include <rondo/detail/thread.hpp>
 #include <rondo/nats/error.hpp>
 #include <semaphore>
-#include <thread>
 
 namespace rondo::nats::detail {
 
@@ -29,7 +29,7 @@ class Watchdog : Pinned {
 
   std::binary_semaphore stopped_{0};
   bool has_fired_ = false;  // read only after the join
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace rondo::nats::detail

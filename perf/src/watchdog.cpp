@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
-#include <rondo/detail/launch.hpp>
+#include <rondo/error.hpp>
 
 namespace rondo {
 namespace detail {
@@ -92,7 +92,7 @@ void Watchdog::start() noexcept {
 void Watchdog::halt(Lock& lock) noexcept {
   ++halts_;
   if (!thread_.joinable() || is_watchdog_thread) return;  // a handler may fork or exit
-  std::thread ending = std::move(thread_);
+  Thread ending = std::move(thread_);
   changed_.notify_all();
   lock.unlock();
   ending.join();

@@ -10,8 +10,8 @@
 
 #include <condition_variable>
 #include <memory>
+#include <rondo/detail/thread.hpp>
 #include <rondo/perf/stalls.hpp>
-#include <thread>
 #include <vector>
 
 #include "registry.hpp"
@@ -62,7 +62,7 @@ class Watchdog {
   std::shared_ptr<const perf::StallReports> reports_ = std::make_shared<perf::StallReports>();
   const perf::StallReports* reporting_with_ = nullptr;  // while a handler runs
 
-  std::thread thread_;
+  Thread thread_;
   std::condition_variable changed_;
   int halts_ = 0;
   bool stirred_ = false;  // by a loop that may be gone before the next look

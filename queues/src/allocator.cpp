@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <array>
 #include <rondo/detail/allocator.hpp>
 
@@ -34,6 +36,14 @@ void* allocate(std::size_t size, std::size_t alignment) {
 }
 
 void deallocate(void* block) noexcept { heap::free(block); }
+
+void* map_pages(std::size_t size) {
+  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  return pages;
+}
+
+void unmap_pages(void* pages, std::size_t size) noexcept { munmap(pages, size); }
 
 void free_any_block(void* block, std::size_t size) noexcept { free_block(block, size); }
 

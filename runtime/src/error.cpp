@@ -1,6 +1,7 @@
 #include <uv.h>
 
 #include <rondo/detail/failure_scope.hpp>
+#include <rondo/detail/no_destructor.hpp>
 #include <rondo/detail/platform.hpp>
 #include <rondo/error.hpp>
 
@@ -42,8 +43,8 @@ class LibuvCategory final : public std::error_category {
 }  // namespace
 
 const std::error_category& error_category() noexcept {
-  static const RondoCategory category;
-  return category;
+  static const detail::NoDestructor<RondoCategory> category;
+  return category.value;
 }
 
 std::string describe(const std::exception_ptr& failure) { return detail::text_of(failure); }
@@ -98,12 +99,8 @@ bool is_bad_alloc(const std::exception_ptr& failure) noexcept {
 }
 
 std::exception_ptr lack_of_memory() noexcept {
-  // Never destroyed: the default pool's loops end during static destruction.
-  static const union Lasting {
-    ~Lasting() {}  // NOLINT(modernize-use-equals-default)
-    std::exception_ptr failure;
-  } lasting{std::make_exception_ptr(std::bad_alloc())};
-  return lasting.failure;
+  static const NoDestructor<std::exception_ptr> failure(std::make_exception_ptr(std::bad_alloc()));
+  return failure.value;
 }
 
 std::exception_ptr make_failure(std::error_code code, LazyText what) noexcept {
@@ -123,9 +120,9 @@ std::exception_ptr cancellation_of(LazyText operation) noexcept {
 }
 
 std::exception_ptr make_uv_failure(int status, LazyText what) noexcept {
-  static const LibuvCategory libuv_category;
+  static const NoDestructor<LibuvCategory> libuv_category;
   if (status > UV_EAI_ADDRFAMILY) return make_failure(static_cast<std::errc>(-status), std::move(what));
-  return make_failure({status, libuv_category}, std::move(what));
+  return make_failure({status, libuv_category.value}, std::move(what));
 }
 
 }  // namespace detail

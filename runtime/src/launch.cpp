@@ -6,7 +6,9 @@
 #include <mutex>
 #include <optional>
 #include <rondo/detail/launch.hpp>
+#include <rondo/detail/no_destructor.hpp>
 #include <rondo/detail/spare_places.hpp>
+#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -55,10 +57,15 @@ struct Directory {
   std::unordered_map<LoopId, Entry> loops;
 };
 
-// Never destroyed: the default pool's loops end during static destruction.
 Directory& directory() {
-  static auto& instance = *new Directory;
-  return instance;
+  static NoDestructor<Directory> instance;
+  return instance.value;
+}
+
+// A child finds the directory whole.
+[[gnu::constructor]] void guard_directory_across_forks() {
+  constexpr auto unlock = [] { directory().mutex.unlock(); };
+  pthread_atfork([] { directory().mutex.lock(); }, unlock, unlock);
 }
 
 // Makes a loop the calling thread's.
@@ -99,12 +106,12 @@ LoopOutcome run_loop(std::shared_ptr<LoopLink> link, LoopOptions options, Task m
   if (!options.stall_limit)
     options.stall_limit = role == Role::responsive ? usual_stall_limit : std::chrono::seconds(0);
   std::optional<Loop> loop;
-  std::optional<CurrentLoopScope> tenancy;
+  std::optional<CurrentLoopScope> scope;
   try {
-    tenancy.emplace(loop.emplace(link, std::move(options)));
+    scope.emplace(loop.emplace(link, std::move(options)));
     loop->announce();
   } catch (...) {
-    tenancy.reset();
+    scope.reset();
     link->discard();
     return LoopOutcome::failure_to_start(std::current_exception());
   }
@@ -132,27 +139,7 @@ void throw_unfinished(const LoopOutcome& outcome) {
                                    " before main finished");
 }
 
-std::thread start_thread(const std::string& name, Task body) {
-  constexpr std::size_t longest_name = 15;  // Linux refuses more
-  try {
-    return std::thread([shown = name.substr(0, longest_name), body = std::move(body)]() mutable {
-      pthread_setname_np(pthread_self(), shown.c_str());
-      body();
-    });
-  } catch (const std::system_error& error) {
-    throw Error(error.code(), "cannot start a thread for '" + name + "'");
-  }
-}
-
-void join_ending_thread(std::thread& thread) {
-  const std::chrono::nanoseconds patience = Loop::current().options.spin_interval;
-  for (const std::int64_t began = real_now(); real_now() - began < patience.count(); std::this_thread::yield()) {
-    if (pthread_tryjoin_np(thread.native_handle(), nullptr) != 0) continue;
-    std::construct_at(&thread);  // std::thread has no other way to learn that it was joined
-    return;
-  }
-  thread.join();
-}
+void join_ending_thread(Thread& thread) { thread.join(Loop::current().options.spin_interval); }
 
 bool is_of_this_thread(LoopId loop) noexcept {
   return static_cast<std::uint64_t>(loop) >> run_bits == latest_id >> run_bits;

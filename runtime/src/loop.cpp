@@ -35,11 +35,11 @@ LoopOutcome Loop::run(Task main) {
 
 bool Loop::goes_on() noexcept {
   if (is_ending()) return false;
-  if (ends_after_mail_ && !link->has_mail()) {
+  if (ends_after_mail_ && !has_mail()) {
     exit(0);
     return false;
   }
-  return is_held() || sources.any_owes_callback() || !link->try_close();
+  return is_held() || sources.any_owes_callback() || !unread_mail_.empty() || !link->try_close();
 }
 
 void Loop::run_turn() {
@@ -48,7 +48,7 @@ void Loop::run_turn() {
   if (!pending_callbacks.empty()) run_deferred(Phase::pending, pending_callbacks);
   enter(Phase::poll);
   // A busy loop with no messages and a recent look at the kernel has nothing to do here.
-  if (!has_own_work() || last_clock_read_ >= next_kernel_poll_ || link->has_mail() || !sources.empty()) {
+  if (!has_own_work() || last_clock_read_ >= next_kernel_poll_ || has_mail() || !sources.empty()) {
     run_poll_phase();
   }
   enter(Phase::check);

@@ -11,12 +11,14 @@
 //  6. Loop locals are destroyed one by one, each followed by 2 to 5.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <rondo/detail/launch.hpp>
 #include <rondo/detail/resource.hpp>
 #include <rondo/detail/spin_policy.hpp>
 #include <rondo/loop.hpp>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -73,6 +75,7 @@ class Loop final : public LoopCore, LoopView {
   [[nodiscard]] bool has_own_work() const noexcept {
     return immediates.holds_loop() || !pending_callbacks.empty() || !close_callbacks.empty();
   }
+  [[nodiscard]] bool has_mail() const noexcept { return !unread_mail_.empty() || link->has_mail(); }
   [[nodiscard]] bool is_held() const noexcept {
     return has_own_work() || timers.holds_loop() || holding_work != 0 || holding_waits != 0;
   }
@@ -114,6 +117,8 @@ class Loop final : public LoopCore, LoopView {
   bool abandon_promises() noexcept;
 
   LoopOutcome outcome_;
+  std::array<Task, 32> mail_;         // the latest batch of posted tasks
+  std::span<Task> unread_mail_;       // what its slice had no time for
   std::int64_t last_clock_read_ = 0;  // real time
   std::int64_t next_kernel_poll_ = 0;
   std::int64_t waiting_since_ = 0;  // when it last ran out of work

@@ -50,6 +50,12 @@ bool post_surely(const LoopHandle& target, Task&& task) noexcept {
   return link_of(target) != nullptr && post_surely(*link_of(target), std::move(task));
 }
 
+void require_room(const LoopLink* loop, const char* operation) {
+  if (loop == nullptr || loop->size() < most_queued_messages || loop->is_closed()) return;
+  throw Error(errc::queue_full, std::string(operation) + ": " + std::to_string(most_queued_messages) +
+                                    " tasks are waiting for that loop; use a port's send(), which waits for room");
+}
+
 void trace_as_message(Task& task) {
   static Atomic<std::uint64_t> posts{0};
   const MessageId id = message_id(&posts, posts.fetch_add(1));
@@ -68,6 +74,7 @@ PendingCalls& pending_handle_calls() {
 }
 
 void send_call(const std::shared_ptr<LoopLink>& target, PendingCalls& calls, std::unique_ptr<RemoteCall>& call) {
+  require_room(target.get(), "LoopHandle::call");
   RemoteCall& sent = *call;
   Task task = [guard = CallGuard(std::move(call), ReplyByMail{current_loop->link, &calls})]() mutable {
     if (!guard.call().claim()) return;

@@ -19,6 +19,7 @@ LoopThread::LoopThread(LoopOptions options) {
   const auto start = std::make_shared<std::promise<KeepAlive>>();
   std::future<KeepAlive> started = start->get_future();
   const std::string name = options.name;
+  const std::size_t stack_size = options.stack_size;
   auto body = [this, link, name, options = std::move(options), start]() mutable {
     const auto hold_open = [&start] {
       try {
@@ -32,7 +33,7 @@ LoopThread::LoopThread(LoopOptions options) {
     detail::print_failure(outcome, name);
     exit_code_ = outcome.code.value_or(0);
   };
-  thread_ = detail::start_thread(name, std::move(body));
+  thread_ = detail::start_thread(name, std::move(body), stack_size);
   try {
     hold_ = started.get();
   } catch (...) {
@@ -49,7 +50,7 @@ LoopThread::~LoopThread() {
 
 int LoopThread::join() {
   hold_.reset();
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
   return exit_code_;
 }
 

@@ -1,7 +1,5 @@
 // The poll phase: waiting for work if there is none, then I/O callbacks, posted tasks and messages.
 #include <algorithm>
-#include <array>
-#include <rondo/detail/failure_scope.hpp>
 #include <thread>
 
 #include "loop.hpp"
@@ -18,7 +16,7 @@ void Loop::run_poll_phase() {
     await_work();
     stop_waiting();
   }
-  if (link->has_mail()) deliver_mail();
+  if (has_mail()) deliver_mail();
   if (!sources.empty() && sources.deliver(*this)) heard_from_others_ = true;
 }
 
@@ -36,7 +34,7 @@ void Loop::let_work_gather() noexcept {
   while ((last_clock_read_ = real_now()) < until) cpu_relax();
 }
 
-bool Loop::has_messages() noexcept { return sources.any_ready() || link->has_mail(); }
+bool Loop::has_messages() noexcept { return sources.any_ready() || has_mail(); }
 
 bool Loop::poll_kernel_if_due() noexcept {
   if (last_clock_read_ < next_kernel_poll_) return false;
@@ -45,23 +43,18 @@ bool Loop::poll_kernel_if_due() noexcept {
 }
 
 void Loop::deliver_mail() noexcept {
-  constexpr std::size_t batch_size = 32;
-  std::array<Task, batch_size> batch;
   heard_from_others_ = true;
   slice.restart();
-  for (bool may_go_on = true; may_go_on && !is_ending();) {
-    const std::size_t count = link->take(batch);
-    for (Task& task : std::span(batch).first(count)) {
-      // Destroyed inside the callback, so that what its captures' destructors queue is drained too.
-      dispatch({}, [&] { Task(std::move(task))(); });
-      may_go_on = slice.allows_step();
+  for (bool may_take_more = true; !is_ending();) {
+    if (unread_mail_.empty() && may_take_more) {
+      unread_mail_ = std::span(mail_).first(link->take(mail_));
+      last_batch += unread_mail_.size();
+      may_take_more = unread_mail_.size() == mail_.size();
     }
-    if (is_ending()) [[unlikely]] {
-      const FailureScope cause(outcome_.cause(options.name));
-      for (Task& task : batch) task.reset();
-    }
-    last_batch += count;
-    if (count < batch_size) break;
+    if (unread_mail_.empty() || !slice.allows_step()) break;
+    // Destroyed inside the callback, so that what its captures' destructors queue is drained too.
+    dispatch({}, [this] { Task(std::move(unread_mail_.front()))(); });
+    unread_mail_ = unread_mail_.subspan(1);
   }
   // A notice only does Rondo's own bookkeeping, so it does not count as a callback.
   while (const Ref<Notice> notice = link->next_notice()) {
@@ -140,10 +133,11 @@ void Loop::sleep(std::int64_t wake_time) noexcept {
       continue;
     }
     if (!link->try_sleep(poller)) break;
-    const std::int64_t until = std::min(wake_time, release_time);
     next_kernel_poll_ = now + std::min(options.poll_interval.count(), never - now);
     ++sleeps;
     if (!std::exchange(is_asleep_, true) && observation.observer != nullptr) observation.observer->on_sleep();
+    const bool is_timed = wake_time != never && poller.wake_at(wake_time);
+    const std::int64_t until = is_timed ? release_time : std::min(wake_time, release_time);
     const bool had_io = poller.wait(until == never ? never : until - now);
     link->end_sleep();
     if (link->has_mail()) ++wake_ups;

@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <rondo/detail/platform.hpp>
 #include <utility>
-
-#include "timer_wheel.hpp"
 
 static_assert(UV_VERSION_HEX >= 0x01'2c'02, "rondo: libuv must be 1.44.2 or later");
 
@@ -25,16 +24,19 @@ uv_handle_t* as_handle(Handle& handle) noexcept {
 }
 
 // libuv aborts when it closes a descriptor that has the number of a standard stream.
-void fill_closed_standard_streams() noexcept {
+void fill_closed_standard_streams() {
   for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+    if (fcntl(stream, F_GETFD) >= 0) continue;
+    const int opened = open("/dev/null", O_RDWR);
+    if (opened < 0) throw_cannot_start(-errno);
+    if (opened > STDERR_FILENO) close(opened);  // another thread was quicker
   }
 }
 
 }  // namespace
 
 Poller::Poller() {
-  static const bool filled [[maybe_unused]] = (fill_closed_standard_streams(), true);
+  fill_closed_standard_streams();
   if (const int status = uv_loop_init(&loop_); status < 0) {
     // libuv 1.44 leaves its epoll descriptor open when a later step fails.
     if (uv_backend_fd(&loop_) > STDERR_FILENO) close(uv_backend_fd(&loop_));
@@ -55,8 +57,40 @@ Poller::Poller() {
 Poller::~Poller() {
   uv_close(as_handle(wake_), nullptr);
   uv_close(as_handle(timeout_), nullptr);
+  if (timerfd_ >= 0) {
+    uv_close(as_handle(timerfd_watch_), nullptr);
+    close(timerfd_);
+  }
   finish_requests();
   uv_loop_close(&loop_);
+}
+
+bool Poller::wake_at(std::int64_t time) noexcept {
+  constexpr std::int64_t second = 1'000'000'000;
+  if (timerfd_due_ <= time) return true;
+  if (timerfd_ < 0 && !open_timerfd()) return false;
+  const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = time / second, .tv_nsec = time % second}};
+  timerfd_settime(timerfd_, TFD_TIMER_ABSTIME, &once, nullptr);
+  timerfd_due_ = time;
+  return true;
+}
+
+bool Poller::open_timerfd() noexcept {
+  const int opened = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+  if (opened < 0) return false;
+  if (uv_poll_init(&loop_, &timerfd_watch_, opened) < 0) {
+    close(opened);
+    return false;
+  }
+  timerfd_ = opened;
+  timerfd_watch_.data = this;
+  uv_unref(as_handle(timerfd_watch_));
+  uv_poll_start(&timerfd_watch_, UV_READABLE, [](uv_poll_t* watch, int /*status*/, int /*events*/) {
+    auto& self = *static_cast<Poller*>(watch->data);
+    std::uint64_t expirations = 0;
+    if (read(self.timerfd_, &expirations, sizeof expirations) > 0) self.timerfd_due_ = never;
+  });
+  return true;
 }
 
 bool Poller::poll() noexcept {

@@ -1,4 +1,5 @@
 #include <rondo/detail/failure_scope.hpp>
+#include <rondo/detail/no_destructor.hpp>
 #include <rondo/promise.hpp>
 #include <string>
 
@@ -8,8 +9,8 @@ namespace {
 // One for each place that calls this. A std::bad_alloc stands in until there is memory for it.
 std::exception_ptr failure_made_once(auto make_error) noexcept {
   try {
-    static const std::exception_ptr failure = std::make_exception_ptr(make_error());
-    return failure;
+    static const NoDestructor<std::exception_ptr> failure(std::make_exception_ptr(make_error()));
+    return failure.value;
   } catch (const std::bad_alloc&) {
     return lack_of_memory();
   }

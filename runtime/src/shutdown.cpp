@@ -11,6 +11,7 @@ void Loop::shut_down() noexcept {
   link->close();
   link->terminate();
   running = Site();
+  for (Task& task : mail_) task.reset();
   link->discard();
 
   while (true) {

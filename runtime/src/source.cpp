@@ -102,24 +102,4 @@ bool SourceSet::park_all() noexcept {
   return true;
 }
 
-bool Slice::grant_more() noexcept {
-  constexpr auto length = std::chrono::microseconds(250);
-  constexpr int largest_grant = 256;
-
-  steps_left_ = 0;
-  if (grant_ < 0) return false;
-  const auto now = std::chrono::steady_clock::now();
-  if (grant_ == 0) {
-    began_ = now;
-    grant_ = first_grant;
-  } else if (now - began_ < length) {
-    grant_ = std::min(4 * grant_, largest_grant);
-  } else {
-    grant_ = -1;
-    return false;
-  }
-  steps_left_ = grant_ - 1;
-  return true;
-}
-
 }  // namespace rondo::detail

@@ -84,8 +84,7 @@ void TimerSet::fire(LoopCore& loop, TimerNode& timer) noexcept {
 std::int64_t TimerSet::wake_time() noexcept {
   if (!wheel_) return never;
   next_check_ = wheel_->next_check();
-  // Waking before the end of a tick could find its timers not quite due, and cost a whole millisecond more.
-  return next_check_ | ((std::int64_t{1} << TimerWheel::tick_bits) - 1);
+  return wheel_->first_deadline();
 }
 
 bool TimerSet::jump_to_next_deadline() {

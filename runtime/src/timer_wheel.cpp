@@ -61,6 +61,19 @@ std::int64_t TimerWheel::next_check() noexcept {
   return slot ? static_cast<std::int64_t>(slot->first_tick << tick_bits) : never;
 }
 
+std::int64_t TimerWheel::first_deadline() noexcept {
+  constexpr int most_looked_at = 8;
+  const std::optional<Slot> slot = due_.empty() ? earliest_slot() : std::nullopt;
+  if (!slot) return next_check();
+  std::int64_t first = never;
+  int looked_at = 0;
+  for (Scheduled& timer : slots_[slot->level][slot->index]) {
+    if (++looked_at > most_looked_at) return next_check();
+    first = std::min(first, as_timer(timer).deadline);
+  }
+  return first;
+}
+
 void TimerWheel::inspect(Callback<bool(Scheduled&)>& visit) {
   if (!due_.visit_while(visit)) return;
   for (unsigned level = 0; level < level_count; ++level) {

@@ -30,6 +30,8 @@ class TimerWheel {
 
   // When to call has_due() next: never after the first deadline, and possibly before it.
   std::int64_t next_check() noexcept;
+  // The same, but exact unless many timers lie close to the first.
+  std::int64_t first_deadline() noexcept;
 
   // Goes through the timers, roughly in order, until `visit` returns false.
   void inspect(Callback<bool(Scheduled&)>& visit);

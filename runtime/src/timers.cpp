@@ -23,13 +23,21 @@ void start_timer(TimerNode& timer, std::chrono::nanoseconds delay, bool repeats)
   Loop::current().timers.start(timer);
 }
 
-Promise<void> sleep(std::chrono::nanoseconds delay, const std::stop_token& token, Site site) {
-  return wait_for<void>("sleep_for", token, [&](auto resolve) {
-    return [timer = set_timeout(std::move(resolve), delay, site)] { timer.cancel(); };
+Promise<void> sleep(const char* operation, std::chrono::nanoseconds delay, const std::stop_token& token, Site site) {
+  return wait_for<void>(operation, token, [&](auto resolve) {
+    return [timer = make_timer(std::move(resolve), delay, false, site)] { timer.cancel(); };
   });
 }
 
 }  // namespace detail
+
+Promise<void> sleep_until(time_point time, const std::stop_token& token, detail::Site site) {
+  detail::require_loop("sleep_until");
+  const time_point start = now();
+  // A timer that is due at once could run again and again in one timer pass.
+  if (time <= start && !token.stop_requested()) return yield(token, site);
+  return detail::sleep("sleep_until", std::min(std::max(time, start) - start, detail::longest_delay), token, site);
+}
 
 Promise<void> yield(const std::stop_token& token, detail::Site site) {
   return detail::wait_for<void>("yield", token, [&](auto resolve) {

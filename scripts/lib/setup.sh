@@ -4,11 +4,11 @@
 root=$(dirname "$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")")
 
 # PACKAGE=COMMAND is also satisfied by that command on the PATH.
-library_packages=(ninja-build=ninja libuv1-dev libconcurrentqueue-dev libmimalloc-dev)
+library_packages=(ninja-build=ninja libuv1-dev libmimalloc-dev)
 run_packages=("${library_packages[@]}" libssl-dev)
 test_packages=("${run_packages[@]}" libgtest-dev libboost1.81-dev curl=curl wrk=wrk python3=python3)
 browser_packages=(chromium=chromium chromium-sandbox) # without the last it does not start in a chroot, except as root
-bench_packages=(libbenchmark-dev libasio-dev libtbb-dev)
+bench_packages=(libbenchmark-dev libasio-dev libconcurrentqueue-dev libtbb-dev)
 clang_packages=(clang-22 libclang-rt-22-dev llvm-22) # the last names the frames in a report
 
 say() { echo "rondo: $*" >&2; }

@@ -1,15 +1,22 @@
 // Sleep, wake and the close gate: the shipped Mailbox, Gate, Notice and LoopLink.
-#include <concurrentqueue.h>
-
 #include <array>
 #include <memory>
 #include <rondo/detail/loop_link.hpp>
 
 #include "expectations.hpp"
+#include "mail_lane.hpp"
 #include "parts.hpp"
 
 namespace rondo::model {
 namespace {
+
+bool has_memory = true;
+
+// The checker's threads share their thread_local storage, so the owner keeps their lanes.
+struct LinkWithLanes : detail::LoopLink {
+  std::array<detail::Ref<detail::MailLane>, 2> lanes{detail::make_ref<detail::MailLane>(),
+                                                     detail::make_ref<detail::MailLane>()};
+};
 
 // Mirrors what runtime/src/poll_phase.cpp and shutdown.cpp do with a mailbox.
 class Owner final : detail::Alarm {
@@ -36,7 +43,7 @@ class Owner final : detail::Alarm {
     for (PlainData& memory : handle_memory_) memory.use();
   }
 
-  const std::shared_ptr<detail::LoopLink> link = std::make_shared<detail::LoopLink>();
+  const std::shared_ptr<detail::LoopLink> link = std::make_shared<LinkWithLanes>();
 
  private:
   void ring() noexcept override {
@@ -163,10 +170,10 @@ TEST(SleepAndWake, MergedNoticesMissNoWork) { expect_correct({.preemptions = 2},
 TEST(SleepAndWake, TerminateEndsASleep) { expect_correct({.preemptions = 2}, terminating); }
 
 TEST(SleepAndWake, EveryTaskInASparePlaceRunsOnce) {
-  moodycamel::has_memory = false;
+  has_memory = false;
   expect_correct({.preemptions = 2}, sleeping_between_offers);
   expect_failure(data_race, without(Kind::memory_orders, "spare_places.hpp", "put"), sleeping_between_offers);
-  moodycamel::has_memory = true;
+  has_memory = true;
 }
 
 TEST(SleepAndWake, FailsWithoutTheOrderOfEachStep) {
@@ -177,6 +184,13 @@ TEST(SleepAndWake, FailsWithoutTheOrderOfEachStep) {
   for (const char* step : {"wake", "next_notice"}) {
     SCOPED_TRACE(step);
     expect_failure(lost_wake_up, without(Kind::memory_orders, "mailbox.cpp", step), sleeping_between_notices);
+  }
+}
+
+TEST(SleepAndWake, FailsWithoutTheOrderOfListingALane) {
+  for (const char* step : {"enqueue", "take_from"}) {
+    SCOPED_TRACE(step);
+    expect_failure(lost_wake_up, without(Kind::memory_orders, "mailbox.cpp", step), sleeping_between_tasks);
   }
 }
 
@@ -193,3 +207,9 @@ TEST(CloseGate, FailsWithoutTheOrderOfEachStep) {
 
 }  // namespace
 }  // namespace rondo::model
+
+// Thread 0 is the owner.
+rondo::detail::MailLane& rondo::detail::lane_of_this_thread(Mailbox& mailbox) {
+  if (!model::has_memory) throw std::bad_alloc();
+  return *static_cast<model::LinkWithLanes&>(mailbox).lanes.at(model::this_thread() - 1);
+}

@@ -94,6 +94,28 @@ Scenario streaming(Stream stream) {
   };
 }
 
+// A post races with the reader's last call. The queue outlives both, so only they can have destroyed the message.
+Scenario abandoning(Fencing fencing) {
+  return [fencing] {
+    SlotMemory memory;
+    detail::ChannelQueue<Message> queue;
+    warm_up(fencing, [&] { queue.data_bell().ring(); });
+    const auto post_two = [&] {
+      for (int number = 0; number < 2; ++number) {
+        queue.push(memory, number);
+        queue.data_bell().ring();
+        queue.sweep_if_abandoned();
+      }
+    };
+    run_threads({[&] { queue.abandon(); }, post_two});
+    require(queue.unread() == 0, "a message outlived its reader");
+  };
+}
+
+TEST(PortClose, DestroysAMessageThatRacesWithIt) {
+  for (const Fencing fencing : {Fencing::on, Fencing::skipped}) expect_correct({.preemptions = 3}, abandoning(fencing));
+}
+
 const Scenario fenced = streaming({});
 const Scenario skipping = streaming({.fencing = Fencing::skipped});
 const Scenario switching = streaming({.messages = 3, .fencing = Fencing::about_to_stop});
@@ -135,14 +157,15 @@ TEST(PortFences, ThePublishersIsNeededEvenOnX86) {
 }
 
 TEST(PortFences, TheReadersIsNeededExceptOnX86) {
-  expect_failure(lost_wake_up, without(Kind::full_fence, "doorbell.hpp", "arm"), fenced);
-  expect_correct(without(Kind::full_fence, "doorbell.hpp", "arm", Hardware::x86), fenced);
+  expect_failure(lost_wake_up, without(Kind::full_fence, "doorbell.hpp", "fence_against_publisher"), fenced);
+  expect_correct(without(Kind::full_fence, "doorbell.hpp", "fence_against_publisher", Hardware::x86), fenced);
 }
 
 TEST(PortFences, TheProcessFenceAndTheCompilerFenceAreNeededEvenOnX86) {
   for (const Hardware hardware : {Hardware::any, Hardware::x86}) {
     for (const Scenario& scenario : {skipping, switching}) {
-      expect_failure(lost_wake_up, without(Kind::process_fence, "doorbell.hpp", "arm", hardware), scenario);
+      expect_failure(lost_wake_up, without(Kind::process_fence, "doorbell.hpp", "fence_against_publisher", hardware),
+                     scenario);
       expect_failure(lost_wake_up, without(Kind::compiler_fence, "doorbell.hpp", "separate", hardware), scenario);
     }
   }

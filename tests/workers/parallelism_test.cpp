@@ -47,6 +47,18 @@ TEST_F(Cgroup, Version1IsFoundAtTheRootOfAContainersMount) {
   EXPECT_EQ(quota(), 1.25);
 }
 
+TEST_F(Cgroup, TheGlobalLocaleDoesNotMatter) {
+  struct GroupsWithSpaces : std::numpunct<char> {
+    [[nodiscard]] char do_thousands_sep() const override { return ' '; }
+    [[nodiscard]] std::string do_grouping() const override { return "\3"; }
+  };
+  write("self", "0::/");
+  write("fs/cpu.max", "150000 100000");
+  const std::locale before = std::locale::global({std::locale::classic(), new GroupsWithSpaces});
+  EXPECT_EQ(quota(), 1.5);
+  std::locale::global(before);
+}
+
 TEST(Parallelism, IsTheSmallerOfQuotaAndAffinityAndAtLeastOne) {
   EXPECT_EQ(detail::parallelism_within(0.25), 1U);
   EXPECT_EQ(detail::parallelism_within(1.25), 1U);

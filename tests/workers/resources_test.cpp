@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <rondo/loop_thread.hpp>
 
 #include "helpers.hpp"
 
@@ -63,6 +64,47 @@ TEST_F(Memory, SendKeepsItLevelAndABurstIsGivenBack) {
     for (int sent = 0; sent < 10'000; ++sent) co_await channel.first.send(page);
     EXPECT_LT(heap_size(), before + (2 * megabyte));
   });
+}
+
+TEST_F(Memory, PostHasALimitAndItsBurstIsGivenBack) {
+  const std::size_t before = resident_bytes();
+  std::size_t posted = 0;
+  std::size_t ran = 0;
+  block_on([&]() -> Promise<void> {
+    const std::exception_ptr refusal = failure_of([&] {
+      for (const LoopHandle loop = this_loop(); posted < 9'000'000; ++posted) loop.post([&ran] { ++ran; });
+    });
+    EXPECT_EQ(code_of(refusal), errc::queue_full);
+    while (ran != posted) co_await yield();
+    EXPECT_LT(resident_bytes(), before + (64 * megabyte));
+  });
+  EXPECT_EQ(posted, 8'388'608U);
+}
+
+std::size_t stack_size_here() {
+  pthread_attr_t attributes;
+  pthread_getattr_np(pthread_self(), &attributes);
+  std::size_t size = 0;
+  pthread_attr_getstacksize(&attributes, &size);
+  pthread_attr_destroy(&attributes);
+  return size;
+}
+
+LOOP_TEST(Resources, ThreadsGetEightMebibytesOfStackOrWhatIsAskedFor) {
+  pthread_attr_t as_if_unlimited;
+  pthread_attr_init(&as_if_unlimited);
+  pthread_attr_setstacksize(&as_if_unlimited, 2 * megabyte);
+  pthread_setattr_default_np(&as_if_unlimited);
+  pthread_attr_destroy(&as_if_unlimited);
+  EXPECT_GE(co_await pool_of(1).run(stack_size_here), 8 * megabyte);
+
+  const LoopOptions deep{.stack_size = 64 * megabyte};
+  const auto worker = start_worker<int, int>({.loop = deep}, echo);
+  const LoopThread thread(deep);
+  const Pool pool({.workers = 1, .loop = deep});
+  EXPECT_GE(co_await worker.handle().call(stack_size_here), 64 * megabyte);
+  EXPECT_GE(co_await thread.handle().call(stack_size_here), 64 * megabyte);
+  EXPECT_GE(co_await pool.run(stack_size_here), 64 * megabyte);
 }
 
 void fill_port(PagePort& parent, int pages) {

@@ -1,6 +1,9 @@
+#include <pthread.h>
+
 #include <map>
 #include <mutex>
 #include <rondo/detail/broadcast_core.hpp>
+#include <rondo/detail/no_destructor.hpp>
 #include <unordered_map>
 
 namespace rondo::detail {
@@ -21,10 +24,15 @@ struct BroadcastRegistry {
   std::unordered_map<std::string, std::shared_ptr<BroadcastGroup>> groups;
 };
 
-// Never destroyed: the default pool's loops end during static destruction.
 BroadcastRegistry& broadcast_registry() {
-  static auto& instance = *new BroadcastRegistry;
-  return instance;
+  static NoDestructor<BroadcastRegistry> instance;
+  return instance.value;
+}
+
+// A child finds the registry whole.
+[[gnu::constructor]] void guard_broadcast_registry_across_forks() {
+  constexpr auto unlock = [] { broadcast_registry().mutex.unlock(); };
+  pthread_atfork([] { broadcast_registry().mutex.lock(); }, unlock, unlock);
 }
 
 }  // namespace
@@ -46,7 +54,7 @@ void BroadcastInbox::send(Task delivery) {
   if (!admit()) return;
   try {
     loop.post(std::move(delivery));
-  } catch (const std::bad_alloc&) {
+  } catch (...) {
     if ((state_.fetch_sub(one_message) & sealed) != 0) announce_seal();
     throw;
   }

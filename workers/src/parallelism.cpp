@@ -10,13 +10,21 @@ namespace rondo {
 namespace detail {
 namespace {
 
+// The program's global locale may group digits with spaces.
+std::ifstream open_plainly(const std::filesystem::path& path) {
+  std::ifstream file;
+  file.imbue(std::locale::classic());
+  file.open(path);
+  return file;
+}
+
 std::optional<double> quota_of(const std::filesystem::path& group) {
   double quota = 0;
   double period = 0;
   // Version 2 writes "max" for no limit, which does not parse; version 1 writes -1.
-  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  if (!(open_plainly(group / "cpu.max") >> quota >> period)) {
+    open_plainly(group / "cpu.cfs_quota_us") >> quota;
+    open_plainly(group / "cpu.cfs_period_us") >> period;
   }
   return quota > 0 && period > 0 ? std::optional(quota / period) : std::nullopt;
 }
@@ -25,7 +33,7 @@ std::optional<double> quota_of(const std::filesystem::path& group) {
 
 std::optional<double> cgroup_cpu_quota(const std::string& membership, const std::string& mount) {
   std::optional<double> tightest;
-  std::ifstream lines(membership);
+  std::ifstream lines = open_plainly(membership);
   // Each line is "id:controllers:path". Version 2 names no controllers.
   for (std::string id, controllers, path;
        std::getline(lines, id, ':') && std::getline(lines, controllers, ':') && std::getline(lines, path);) {

@@ -153,8 +153,9 @@ PoolThreads::PoolThreads(PoolOptions options, WorkerInit init)
   threads_.reserve(core->workers());
   try {
     for (std::size_t index = 0; index < core->workers(); ++index) {
-      threads_.push_back(start_thread(core->options.name + " " + std::to_string(index),
-                                      [pool = core, index] { run_pool_worker(*pool, index); }));
+      threads_.push_back(start_thread(
+          core->options.name + " " + std::to_string(index), [pool = core, index] { run_pool_worker(*pool, index); },
+          core->options.loop.stack_size));
     }
   } catch (...) {
     end_and_join();
@@ -165,10 +166,8 @@ PoolThreads::PoolThreads(PoolOptions options, WorkerInit init)
 void PoolThreads::end_and_join() noexcept {
   core->end_workers();
   const std::lock_guard lock(mutex_);
-  for (std::thread& thread : std::exchange(threads_, {})) {
-    // A job may have held the last handle.
-    thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
-  }
+  if (pool_of_this_thread() == core.get()) return;  // a job held the last handle
+  for (Thread& thread : std::exchange(threads_, {})) thread.join();
 }
 
 }  // namespace rondo::detail

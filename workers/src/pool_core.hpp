@@ -21,6 +21,7 @@
 #include <rondo/detail/claim_queue.hpp>
 #include <rondo/detail/doorbell.hpp>
 #include <rondo/detail/idle_workers.hpp>
+#include <rondo/detail/thread.hpp>
 #include <rondo/pool.hpp>
 #include <vector>
 
@@ -140,7 +141,7 @@ class PoolThreads : Pinned {
 
  private:
   std::mutex mutex_;
-  std::vector<std::thread> threads_;
+  std::vector<Thread> threads_;
 };
 
 // The body of a worker's thread.

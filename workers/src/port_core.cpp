@@ -132,7 +132,7 @@ void PortCore::let_go() noexcept {
   close(own_side().closed.load() ? nullptr : failure_in_progress());
   // A receive() that is waiting still gets what has arrived. Nothing else can read it now.
   receives_ = false;
-  if (receivers_.empty()) discard_messages();
+  if (receivers_.empty()) stop_reading();
   activate();
 }
 
@@ -143,8 +143,12 @@ void PortCore::let_go_when_idle() noexcept {
 
 bool PortCore::is_exhausted() noexcept {
   // In this order: see channel.hpp.
-  if (!exhausted_ && is_closed() && !has_message()) exhausted_ = true;
+  if (!exhausted_ && is_closed() && !has_message()) stop_reading();
   return exhausted_;
+}
+
+void PortCore::stop_reading() noexcept {
+  if (!std::exchange(exhausted_, true)) discard_messages(!peer_side().closed.load());
 }
 
 std::exception_ptr PortCore::receive_failure() noexcept {
@@ -251,7 +255,7 @@ void PortCore::on_loop_end() noexcept {
   close_listeners_ = {};
   // The listener's captures may own this very port, whose handle must then see that there is none.
   const std::unique_ptr<PortListener> listener = std::move(listener_);
-  discard_messages();
+  stop_reading();
 }
 
 }  // namespace rondo::detail

@@ -51,11 +51,12 @@ WorkerCore::WorkerCore(const WorkerOptions& options, PortCore& port, Handle<Port
   // The thread may use `this`: the parent keeps it open until the join.
   WorkerOptions named = options;
   named.loop.name = options.name;
-  thread_ = start_thread(options.name, [this, options = std::move(named), ended = make_ref<EndNotice>(*this),
-                                        far_port = std::move(far_port), entry = std::move(entry)]() mutable {
+  auto body = [this, options = std::move(named), ended = make_ref<EndNotice>(*this), far_port = std::move(far_port),
+               entry = std::move(entry)]() mutable {
     outcome_ = run_worker(link, std::move(options), std::move(far_port), std::move(entry));
     ended->wake();
-  });
+  };
+  thread_ = start_thread(options.name, std::move(body), options.loop.stack_size);
   port_->set_worker(this);
   open(site);
   ends_with_parent_.emplace(current_loop->link->stop.get_token(), Terminate{link.get()});

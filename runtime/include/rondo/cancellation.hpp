@@ -98,6 +98,20 @@ Promise<T> with_timeout(std::chrono::duration<Rep, Period> /*limit*/, Promise<T>
   return promise;
 }
 
+// Only names the mistake. Work that cannot hear of the timeout would run on unseen.
+template <class Rep, class Period, class F>
+  requires(!std::invocable<F, std::stop_token> && !detail::is_promise<F>)
+auto with_timeout(std::chrono::duration<Rep, Period> /*limit*/, F function, const std::stop_token& /*outer*/ = {}) {
+  static_assert(false,
+                "rondo: the function of with_timeout must take a std::stop_token, and pass it to what it waits for: "
+                "[](std::stop_token token) { return f(token); }");
+  if constexpr (std::invocable<F&>) {
+    return spawn(std::move(function));
+  } else {
+    return Promise<void>();
+  }
+}
+
 // Tasks that fail together: the first failure stops the group's token. So does destroying a group that
 // nobody is joining.
 class TaskGroup {

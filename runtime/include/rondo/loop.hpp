@@ -16,8 +16,6 @@
 
 namespace rondo {
 
-using time_point = std::chrono::steady_clock::time_point;
-
 // Runs `callback` after the current one, before any microtask.
 template <std::invocable F>
 void next_tick(F&& callback, detail::Site site = detail::Site::current()) {

@@ -18,6 +18,8 @@ namespace detail {
 LoopLink* link_of(const LoopHandle& handle) noexcept;
 bool post_surely(const LoopHandle& target, Task&& task) noexcept;
 
+// Throws queue_full if the loop, which may be null, has too many tasks waiting.
+void require_room(const LoopLink* loop, const char* operation);
 void trace_as_message(Task& task);
 PendingCalls& pending_handle_calls();
 void send_call(const std::shared_ptr<LoopLink>& target, PendingCalls& calls, std::unique_ptr<RemoteCall>& call);
@@ -36,8 +38,10 @@ class LoopHandle {
 
   // Runs `callback` in the loop's poll phase, in order with this thread's other posts. False once the loop has ended.
   // What it accepts runs, unless the loop is forced to end. The captures are not checked for being Sendable.
+  // It throws queue_full, with `callback` untouched, once millions of tasks are waiting.
   template <std::invocable F>
   bool post(F&& callback, detail::Site site = detail::Site::current()) const {
+    detail::require_room(link_.get(), "LoopHandle::post");
     detail::Task task = [site, function = std::forward<F>(callback)]() mutable {
       detail::current_loop->running = site;
       if constexpr (detail::ReturnsPromise<std::decay_t<F>>) {

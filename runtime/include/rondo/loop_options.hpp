@@ -9,6 +9,8 @@
 
 namespace rondo {
 
+using time_point = std::chrono::steady_clock::time_point;
+
 inline constexpr std::chrono::milliseconds usual_stall_limit{500};
 
 // NOLINTBEGIN(readability-redundant-member-init): without "{}", designated initialisers that skip a field warn
@@ -37,6 +39,9 @@ struct LoopOptions {
   // A callback that blocks the loop for this long is reported. Zero means never. Unless it is set, main and server
   // loops have usual_stall_limit, and workers never report.
   std::optional<std::chrono::nanoseconds> stall_limit{};
+
+  // In bytes, for a loop whose thread Rondo starts. Zero means `ulimit -s`, and at least 8 MiB.
+  std::size_t stack_size = 0;
 };
 // NOLINTEND(readability-redundant-member-init)
 

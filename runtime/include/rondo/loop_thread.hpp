@@ -4,9 +4,9 @@
 #include <concepts>
 #include <exception>
 #include <future>
+#include <rondo/detail/thread.hpp>
 #include <rondo/loop_handle.hpp>
 #include <rondo/loop_options.hpp>
-#include <thread>
 #include <utility>
 
 namespace rondo {
@@ -85,7 +85,7 @@ class LoopThread {
   detail::Ref<detail::Notice> end_;  // made beforehand, so that the destructor needs no memory
   KeepAlive hold_;
   int exit_code_ = 0;
-  std::thread thread_;
+  detail::Thread thread_;
 };
 
 }  // namespace rondo

@@ -74,7 +74,7 @@ Timer make_timer(F&& function, std::chrono::nanoseconds delay, bool repeats, Sit
   return Timer(std::move(node));
 }
 
-Promise<void> sleep(std::chrono::nanoseconds delay, const std::stop_token& token, Site site);
+Promise<void> sleep(const char* operation, std::chrono::nanoseconds delay, const std::stop_token& token, Site site);
 
 }  // namespace detail
 
@@ -104,8 +104,12 @@ Timer set_interval(F&& callback, std::chrono::duration<Rep, Period> period,
 template <class Rep, class Period>
 Promise<void> sleep_for(std::chrono::duration<Rep, Period> delay, const std::stop_token& token = {},
                         detail::Site site = detail::Site::current()) {
-  return detail::sleep(detail::to_delay(delay), token, site);
+  return detail::sleep("sleep_for", detail::to_delay(delay), token, site);
 }
+
+// Unlike sleep_for(), it has no floor of 1 ms. For a time that has passed, it resolves in the next check phase.
+Promise<void> sleep_until(time_point time, const std::stop_token& token = {},
+                          detail::Site site = detail::Site::current());
 
 // Resolves in the next check phase.
 Promise<void> yield(const std::stop_token& token = {}, detail::Site site = detail::Site::current());

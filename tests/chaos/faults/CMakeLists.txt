@@ -28,7 +28,6 @@ foreach(symbol
     _ZN5rondo6detail8allocateEmm
     _Znwm
     _ZnwmSt11align_val_t
-    malloc
-    _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE)
+    pthread_create)
   target_link_options(faults_tests PRIVATE LINKER:--wrap=${symbol})
 endforeach()

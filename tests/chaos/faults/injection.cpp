@@ -1,6 +1,7 @@
 #include "injection.hpp"
 
 #include <fcntl.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <memory>
@@ -8,7 +9,6 @@
 #include <rondo/loop.hpp>
 #include <stdexcept>
 #include <system_error>
-#include <thread>
 
 namespace rondo::chaos {
 namespace {
@@ -108,8 +108,6 @@ DescriptorShortage::DescriptorShortage(std::size_t spare) {
 
 DescriptorShortage::~DescriptorShortage() { exchange_descriptor_limit(usual_limit_); }
 
-using ThreadBody = void*;  // a std::unique_ptr to a private type, which the ABI passes by its address
-
 // NOLINTBEGIN(readability-identifier-naming): the linker chooses these names
 extern "C" {
 
@@ -131,19 +129,9 @@ void* __wrap__ZnwmSt11align_val_t(std::size_t size, std::align_val_t alignment) 
   return __real__ZnwmSt11align_val_t(size, alignment);
 }
 
-// ConcurrentQueue's.
-void* __real_malloc(std::size_t size);
-void* __wrap_malloc(std::size_t size) { return lacks_memory() ? nullptr : __real_malloc(size); }
-
-// libstdc++'s call of pthread_create, which the sanitizers replace themselves.
-void __real__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(std::thread* thread,
-                                                                                                  ThreadBody body,
-                                                                                                  void (*depends)());
-void __wrap__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(std::thread* thread,
-                                                                                                  ThreadBody body,
-                                                                                                  void (*depends)()) {
-  if (strikes(Fault::thread)) throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again));
-  __real__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(thread, body, depends);
+int __real_pthread_create(pthread_t* id, const pthread_attr_t* attributes, void* (*body)(void*), void* argument);
+int __wrap_pthread_create(pthread_t* id, const pthread_attr_t* attributes, void* (*body)(void*), void* argument) {
+  return strikes(Fault::thread) ? EAGAIN : __real_pthread_create(id, attributes, body, argument);
 }
 }
 // NOLINTEND(readability-identifier-naming)

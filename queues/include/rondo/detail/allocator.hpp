@@ -17,6 +17,10 @@ inline constexpr std::size_t block_alignment = 16;
                                                                 std::size_t alignment = block_alignment);
 void deallocate(void* block) noexcept;
 
+// Straight from the system, and straight back to it whichever thread frees them. Throws std::bad_alloc.
+[[nodiscard]] void* map_pages(std::size_t size);
+void unmap_pages(void* pages, std::size_t size) noexcept;
+
 // How often this thread has called allocate().
 std::uint64_t allocation_count() noexcept;
 

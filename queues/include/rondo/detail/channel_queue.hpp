@@ -5,6 +5,10 @@
 //    elements, and the links to their segments, to the reader; `consumed_` tells the writer how many are left.
 //  - Nothing is allocated before the first push. A segment is sized by the backlog when it is made, and the reader
 //    hands back only a few, so a steady flow does not allocate and a burst's memory is freed as it is read.
+//  - With `MapsBursts`, a large backlog's segments bypass the heap, which would keep them until the writer's thread
+//  next
+//    allocates or, if it has a loop, goes idle.
+//  - After abandon() there is no reader. Whoever raises `sweeps_` from zero acts as one, until it has lowered it again.
 #pragma once
 
 #include <algorithm>
@@ -21,14 +25,14 @@
 
 namespace rondo::detail {
 
-template <class T>
+template <class T, bool MapsBursts = false>
 class ChannelQueue : Pinned {
  public:
   ChannelQueue() = default;
   ~ChannelQueue() {
     clear();
     for (Segment* segment = reader_.segment != nullptr ? reader_.segment : first_; segment != nullptr;) {
-      deallocate(std::exchange(segment, segment->next));
+      free(std::exchange(segment, segment->next));
     }
     for (auto& spare : spares_) deallocate(spare.load());
   }
@@ -61,6 +65,13 @@ class ChannelQueue : Pinned {
   // Whether fewer than `limit` elements are unread. It looks at the reader's side only when it has to.
   [[nodiscard]] bool holds_fewer_than(std::size_t limit) noexcept {
     return writer_.count - writer_.consumed < limit || backlog() < limit;
+  }
+
+  // After ringing the data bell: destroys what the reader has left, if it has gone.
+  void sweep_if_abandoned() noexcept {
+    if (writer_.is_abandoned.load()) [[unlikely]] {
+      sweep();
+    }
   }
 
   // The reader.
@@ -106,6 +117,13 @@ class ChannelQueue : Pinned {
     }
   }
 
+  // The reader's last call, while the writer may still push. It is ordered with a push as arming the data bell is.
+  void abandon() noexcept {
+    writer_.is_abandoned.store(true);
+    writer_.bell.fence_against_publisher();
+    sweep();
+  }
+
   // Each bell lies in the cache line of the side that rings it.
   Doorbell& data_bell() noexcept { return writer_.bell; }
   Doorbell& room_bell() noexcept { return reader_.bell; }
@@ -113,6 +131,8 @@ class ChannelQueue : Pinned {
  private:
   static constexpr std::size_t shortest = std::bit_floor(std::clamp<std::size_t>(256 / sizeof(T), 2, 32));
   static constexpr std::size_t longest = std::bit_floor(std::max<std::size_t>(16384 / sizeof(T), 16));
+  static constexpr std::size_t large_backlog = std::max<std::size_t>((16U << 20U) / sizeof(T), 1024);
+  static constexpr std::size_t mapped_length = 64 * longest;
 
   struct alignas(std::max(alignof(T), block_alignment)) Segment {
     Segment* next;
@@ -120,16 +140,32 @@ class ChannelQueue : Pinned {
     T* slots() noexcept { return reinterpret_cast<T*>(this + 1); }
   };
 
+  static constexpr std::size_t bytes_for(std::size_t length) noexcept { return sizeof(Segment) + (length * sizeof(T)); }
+
+  static void free(Segment* segment) noexcept {
+    segment->length == mapped_length ? unmap_pages(segment, bytes_for(mapped_length)) : deallocate(segment);
+  }
+
+  [[gnu::noinline]] void sweep() noexcept {
+    if (sweeps_.fetch_add(1) != 0) return;
+    do {
+      clear();
+    } while (sweeps_.fetch_sub(1) != 1);
+  }
+
   std::size_t backlog() noexcept {
     writer_.consumed = consumed_.load(std::memory_order_relaxed);  // see pop_front()
     return writer_.count - writer_.consumed;
   }
 
   [[gnu::noinline]] void grow() {
-    const std::size_t length = std::clamp(std::bit_ceil(backlog()), shortest, longest);
+    const std::size_t unread = backlog();
+    const std::size_t length = std::clamp(std::bit_ceil(unread), shortest, longest);
     Segment* segment = take_spare(length);
-    if (segment == nullptr) {
-      segment = ::new (allocate(sizeof(Segment) + (length * sizeof(T)), alignof(Segment))) Segment{nullptr, length};
+    if (MapsBursts && segment == nullptr && unread >= large_backlog) {
+      segment = ::new (map_pages(bytes_for(mapped_length))) Segment{nullptr, mapped_length};
+    } else if (segment == nullptr) {
+      segment = ::new (allocate(bytes_for(length), alignof(Segment))) Segment{nullptr, length};
     }
     segment->next = nullptr;
     (writer_.segment != nullptr ? writer_.segment->next : first_) = segment;
@@ -151,6 +187,7 @@ class ChannelQueue : Pinned {
   }
 
   void hand_back(Segment* segment) noexcept {
+    if (segment->length == mapped_length) return free(segment);
     for (auto& spare : spares_) {
       if (spare.load() != nullptr) continue;
       spare.store(segment, std::memory_order_release);  // pairs with the acquire in take_spare()
@@ -174,6 +211,7 @@ class ChannelQueue : Pinned {
     std::uint64_t count = 0;
     std::uint64_t consumed = 0;  // as last seen
     Doorbell bell;
+    Atomic<bool> is_abandoned{false};
   };
   struct Reader {
     T* next = nullptr;
@@ -189,6 +227,7 @@ class ChannelQueue : Pinned {
   std::array<Atomic<Segment*>, 6> spares_{};
   alignas(cache_line) Reader reader_;
   Atomic<std::uint64_t> consumed_{0};
+  Atomic<std::uint32_t> sweeps_{0};
 };
 
 }  // namespace rondo::detail

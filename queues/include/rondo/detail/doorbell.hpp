@@ -89,7 +89,10 @@ class Doorbell {
 
   // Reader: afterwards it must look for work once more.
   void arm(Sleeper& sleeper) noexcept {
-    if (!slot_.put(sleeper)) return;  // armed all along, so the fences of that time still hold
+    if (slot_.put(sleeper)) fence_against_publisher();  // otherwise it was armed all along, and those fences hold
+  }
+  // Reader: between a store that the publisher looks for after ring(), and its own look for work.
+  void fence_against_publisher() noexcept {
     full_fence();
     if (fence_.is_skipping()) process_fence();
   }

@@ -1,13 +1,16 @@
 // Carries tasks from any thread to one owner, in order per sending thread. It is shared, and outlives its owner.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <rondo/detail/callback.hpp>
 #include <rondo/detail/doorbell.hpp>
 #include <rondo/detail/gate.hpp>
+#include <rondo/detail/list.hpp>
+#include <rondo/detail/shared_stack.hpp>
+#include <rondo/detail/spare_places.hpp>
 #include <span>
 
 namespace rondo::detail {
@@ -22,6 +25,7 @@ class Alarm {
 };
 
 class Mailbox;
+struct MailLane;
 
 // "Look at this", from any thread to a mailbox's owner. Unlike a task it is made beforehand, so waking with it cannot
 // fail and leaves no memory on the sender's heap. Wakes that come before the owner has looked count as one.
@@ -38,17 +42,17 @@ class Notice : public Sleeper {
 
  private:
   friend class Mailbox;
+  friend class SharedStack<Notice>;
 
-  Atomic<bool> is_posted_{false};  // whoever sets it may write `next_`
-  Notice* next_ = nullptr;
+  Atomic<bool> is_posted_{false};  // whoever sets it may write `next`
+  Notice* next = nullptr;          // NOLINT(readability-identifier-naming): as SharedStack calls it
   const std::shared_ptr<Mailbox> mailbox_;
 };
 
 // Must be owned by a std::shared_ptr.
 class Mailbox : public std::enable_shared_from_this<Mailbox> {
  public:
-  Mailbox();
-  ~Mailbox();
+  ~Mailbox() { discard(); }
 
   // Any thread.
 
@@ -60,8 +64,8 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
   [[nodiscard]] Offer offer(Task&& task) noexcept;
   // Ends the owner's sleep, with nothing to deliver.
   void wake() noexcept;
-  // Roughly how many tasks wait. Not during or after discard().
-  [[nodiscard]] std::size_t size() const noexcept;
+  // Roughly how many tasks wait.
+  [[nodiscard]] std::size_t size() const noexcept { return std::max<std::ptrdiff_t>(0, count_.load()); }
   [[nodiscard]] bool is_closed() const noexcept { return gate_.is_closed(); }
 
   // The owner's thread.
@@ -80,26 +84,28 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
   [[nodiscard]] bool try_close() noexcept { return !has_mail() && gate_.try_close(); }
   // Refuses further posts. What was accepted can still be taken.
   void close() noexcept { gate_.close(); }
-  // Closes, destroys the tasks that were never taken and frees the queue.
+  // Closes, and destroys the tasks that were never taken.
   void discard() noexcept;
 
  private:
   friend class Notice;
-  struct Queue;
-  class Senders;
 
   Offer post(Task& task, bool may_use_spare) noexcept;
+  bool enqueue(Task& task) noexcept;
   void notify() noexcept;
   void post(Notice& notice) noexcept;
-  void take_notices() noexcept;
+  std::size_t take_from(MailLane& lane, std::span<Task> batch) noexcept;
 
   alignas(cache_line) Gate gate_;
-  Atomic<Notice*> notices_{nullptr};  // newest first; each holds a reference
-  Alarm* alarm_ = nullptr;            // written before the first sleep, read by senders that saw a sleep
-  std::unique_ptr<Queue> queue_;
-  alignas(cache_line) bool unread_ = false;  // the gate's notice was cleared, and the queue not seen empty since
+  Atomic<std::ptrdiff_t> count_{0};  // of the tasks in lanes, which the owner may take before they are counted
+  SharedStack<MailLane> new_lanes_;
+  SharedStack<Notice> notices_;  // each holds a reference
+  Alarm* alarm_ = nullptr;       // written before the first sleep, read by senders that saw a sleep
+
+  alignas(cache_line) bool unread_ = false;  // the gate's notice was cleared, and the lanes not seen empty since
   Notice* taken_notices_ = nullptr;
-  std::mutex teardown_;  // a sender's token and the queue must not be destroyed at the same time
+  List<MailLane> lanes_;
+  SparePlaces spares_;
 };
 
 }  // namespace rondo::detail

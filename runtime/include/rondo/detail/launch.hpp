@@ -5,10 +5,10 @@
 #include <memory>
 #include <optional>
 #include <rondo/detail/loop_link.hpp>
+#include <rondo/detail/thread.hpp>
 #include <rondo/loop_options.hpp>
 #include <rondo/promise.hpp>
 #include <string>
-#include <thread>
 #include <utility>
 
 namespace rondo::detail {
@@ -45,11 +45,8 @@ void fail_loop(std::exception_ptr failure) noexcept;
 // Refuses further posts to this loop, and ends it once those that it has accepted have run.
 void end_loop_after_mail() noexcept;
 
-// Starts a thread that debuggers and `top` show as `name`. Throws an Error that names it if the system refuses.
-std::thread start_thread(const std::string& name, Task body);
-
-// On a loop, for a thread that is about to exit. It spins first, since that takes less time than to sleep and wake.
-void join_ending_thread(std::thread& thread);
+// On a loop, for a thread that is about to exit.
+void join_ending_thread(Thread& thread);
 
 // How a loop's main function came out. Both fields are empty while it has not finished.
 template <class T>

@@ -9,6 +9,9 @@ namespace rondo::detail {
 
 inline constexpr int exit_code_failed = 1;
 
+// A post to a loop or a port throws rather than queue more than this, unless the port's capacity is larger still.
+inline constexpr std::size_t most_queued_messages = std::size_t{1} << 23U;
+
 struct LoopLink : Mailbox {
   // Any thread: the loop ends after its current callback, with `code` unless it has one already.
   void terminate(int code = exit_code_failed) noexcept {

@@ -67,13 +67,15 @@ Ref<Node> make_scheduled(F callback, Site site) {
 void start_immediate(Scheduled& immediate) noexcept;
 void start_timer(TimerNode& timer, std::chrono::nanoseconds delay, bool repeats);
 
-// Any duration as a timer's delay: rounded up, at least 1 ms, and at most a century so that no sum overflows.
+// So that no sum overflows.
+inline constexpr std::chrono::nanoseconds longest_delay = std::chrono::years(100);
+
+// Any duration as a timer's delay: rounded up, and at least 1 ms.
 template <class Rep, class Period>
 constexpr std::chrono::nanoseconds to_delay(std::chrono::duration<Rep, Period> duration) noexcept {
   constexpr std::chrono::nanoseconds shortest = std::chrono::milliseconds(1);
-  constexpr std::chrono::nanoseconds longest = std::chrono::years(100);
   const double nanoseconds = std::chrono::duration<double, std::nano>(duration).count();
-  if (nanoseconds >= static_cast<double>(longest.count())) return longest;
+  if (nanoseconds >= static_cast<double>(longest_delay.count())) return longest_delay;
   if (nanoseconds > static_cast<double>(shortest.count())) return std::chrono::ceil<std::chrono::nanoseconds>(duration);
   return shortest;  // not a number, too
 }

@@ -23,9 +23,6 @@
 
 namespace rondo::detail {
 
-// post() throws rather than queue more than this, unless the port's capacity is larger still.
-inline constexpr std::size_t most_queued_messages = std::size_t{1} << 23U;
-
 // A receive() or send() that is waiting.
 struct PortWaiter : Waiter {
   // Hands over one message, or the end of the stream.
@@ -89,7 +86,7 @@ class PortCore : public Source {
   // The typed half.
   [[nodiscard]] virtual bool has_message() noexcept = 0;
   [[nodiscard]] virtual bool has_room() noexcept = 0;
-  virtual void discard_messages() noexcept = 0;
+  virtual void discard_messages(bool peer_may_post) noexcept = 0;
   struct Bells {
     Doorbell& message_for_us;
     Doorbell& room_for_us;
@@ -100,6 +97,8 @@ class PortCore : public Source {
 
   // True once it is closed and no message is left, and from then on.
   [[nodiscard]] bool is_exhausted() noexcept;
+  // Destroys what is unread, and what a post that raced with the close still brings.
+  void stop_reading() noexcept;
 
   void start_receiving(Site site) {
     if (!receives_ || owner_ != current_loop_id) [[unlikely]] {

@@ -17,6 +17,7 @@ class PortEnd final : public PortCore {
  public:
   PortEnd(Ref<ChannelCore> channel, bool is_left, ChannelQueue<Send>& outbox, ChannelQueue<Receive>& inbox) noexcept
       : PortCore(std::move(channel), is_left), outbox_(outbox), inbox_(inbox) {}
+  ~PortEnd() override { stop_reading(); }
 
   template <class Message>
   [[gnu::always_inline]] bool post(Message&& message) {
@@ -135,6 +136,8 @@ class PortEnd final : public PortCore {
     trace_sent(message_id(&outbox_, outbox_.pushed()));
     outbox_.push(std::forward<Message>(message));
     outbox_.data_bell().ring();
+    // The reader may have closed meanwhile, and a port inside the message must not stay open.
+    if constexpr (!std::is_trivially_destructible_v<Send>) outbox_.sweep_if_abandoned();
   }
 
   // The message leaves the queue even if moving it throws, so that it fails once and not for ever.
@@ -152,7 +155,9 @@ class PortEnd final : public PortCore {
   std::size_t backlog() noexcept override { return inbox_.unread(); }
   bool has_message() noexcept override { return !exhausted_ && inbox_.readable() != 0; }
   bool has_room() noexcept override { return outbox_.holds_fewer_than(channel_->capacity); }
-  void discard_messages() noexcept override { inbox_.clear(); }
+  void discard_messages(bool peer_may_post) noexcept override {
+    peer_may_post && !std::is_trivially_destructible_v<Receive> ? inbox_.abandon() : inbox_.clear();
+  }
   Bells bells() noexcept override {
     return {.message_for_us = inbox_.data_bell(),
             .room_for_us = outbox_.room_bell(),

@@ -19,7 +19,6 @@
 #include <rondo/loop_handle.hpp>
 #include <rondo/worker_options.hpp>
 #include <stop_token>
-#include <thread>
 
 namespace rondo::detail {
 
@@ -65,7 +64,7 @@ class WorkerCore final : public Resource, PortWorker {
   [[nodiscard]] bool has_unclaimed_failure() const noexcept { return outcome_.failure && outcome_.failure != claimed_; }
 
   Ref<PortCore> port_;
-  std::thread thread_;
+  Thread thread_;
   LoopOutcome outcome_;  // the worker's thread writes it, and the parent reads it after the join
   std::string kind_;     // with its name
   std::optional<std::stop_callback<Terminate>> ends_with_parent_;
