@@ -19,8 +19,10 @@
 #include <rondo/promise.hpp>
 #include <rondo/readiness.hpp>
 #include <rondo/result.hpp>
+#include <rondo/semaphore.hpp>
 #include <rondo/sendable.hpp>
 #include <rondo/signal.hpp>
+#include <rondo/stop.hpp>
 #include <rondo/stream.hpp>
 #include <rondo/timers.hpp>
 #include <rondo/worker.hpp>

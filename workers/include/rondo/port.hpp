@@ -118,6 +118,8 @@ std::pair<Handle<PortCore>, Handle<PortCore>> make_ends(std::size_t capacity) {
 template <class Send, class Receive>
 class Port : public detail::PortCalls<Send, Receive> {
  public:
+  using one_loop_at_a_time = std::true_type;
+
   // An empty port, good only for assigning to.
   Port() = default;
   explicit Port(detail::Handle<detail::PortCore> core) noexcept : detail::PortCalls<Send, Receive>(std::move(core)) {}

@@ -1,0 +1,20 @@
+# The test is that table.cpp compiles. A sanitizer would add nothing to that.
+if(sanitized)
+  return()
+endif()
+
+function(rondo_add_sendable_table name standard)
+  add_library(${name} OBJECT table.cpp)
+  set_target_properties(${name} PROPERTIES CXX_STANDARD ${standard})
+  target_compile_options(${name} PRIVATE -O0 ${ARGN})
+  target_link_libraries(${name} PRIVATE rondo::rondo)
+  foreach(module IN ITEMS http nats)
+    target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:rondo::${module}>)
+  endforeach()
+endfunction()
+
+rondo_add_sendable_table(sendable_23 23)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  rondo_add_sendable_table(sendable_26 26)
+  rondo_add_sendable_table(sendable_reflection 26 -freflection -DRONDO_TEST_REFLECTION)
+endif()
