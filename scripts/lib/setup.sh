@@ -9,7 +9,7 @@ run_packages=("${library_packages[@]}" libssl-dev)
 test_packages=("${run_packages[@]}" libgtest-dev libboost1.81-dev curl=curl wrk=wrk python3=python3)
 browser_packages=(chromium=chromium chromium-sandbox) # without the last it does not start in a chroot, except as root
 bench_packages=(libbenchmark-dev libasio-dev libconcurrentqueue-dev libtbb-dev)
-clang_packages=(clang-22 libclang-rt-22-dev llvm-22) # the last names the frames in a report
+clang_packages=(clang-22 lld-22 libclang-rt-22-dev llvm-22) # the last names the frames in a report
 
 say() { echo "rondo: $*" >&2; }
 
