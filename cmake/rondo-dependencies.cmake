@@ -6,6 +6,16 @@ if(CMAKE_VERSION VERSION_LESS 4.4
                       "CMake ${CMAKE_VERSION} with ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}.")
 endif()
 
+# clang takes its libstdc++ from the usual places, where it may be older than the GCC on the PATH.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  try_compile(rondo_has_its_library SOURCE_FROM_CONTENT library.cpp
+              "#include <version>\nstatic_assert(_GLIBCXX_RELEASE >= 16); int main() {}" NO_CACHE)
+  if(NOT rondo_has_its_library)
+    message(FATAL_ERROR "Rondo needs GCC 16's libstdc++, and ${CMAKE_CXX_COMPILER} does not find it. Put "
+                        "--gcc-install-dir=FOLDER in CXXFLAGS, with the folder of `g++ -print-libgcc-file-name`.")
+  endif()
+endif()
+
 find_package(Threads REQUIRED)
 
 if(NOT TARGET rondo::libuv)
