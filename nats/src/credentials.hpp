@@ -14,7 +14,7 @@ bool holds_jwt_and_seed(const std::filesystem::path& file);
 // For libnats's callbacks, which ask for the JWT and then for a signature, in one login at a time.
 struct Login {
   const std::filesystem::path& file;
-  std::string seed{};  // NOLINT(readability-redundant-member-init): only held between the two
+  std::string seed{};  // only held between the two
 };
 
 // Each login reads the file again, so `login` must outlive the connection.

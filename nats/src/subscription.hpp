@@ -55,7 +55,7 @@ class Subscription : public std::enable_shared_from_this<Subscription> {
   struct Filter {
     std::string subject;
     const char* group = nullptr;
-    std::string ignored_sender{};  // NOLINT(readability-redundant-member-init): messages with this reply subject
+    std::string ignored_sender{};  // messages with this reply subject
     bool gapless = false;
   };
 

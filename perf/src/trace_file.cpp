@@ -40,7 +40,7 @@ struct TraceFile {
   const bool is_page = names_a_page(path);
   const pid_t owner = getpid();  // the child of a fork must not write over its parent's file
   Tracer tracer{event_limit(is_page ? usual_events_in_page : usual_events_in_json), is_page};
-  std::mutex writing{};  // NOLINT(readability-redundant-member-init): see LoopOptions
+  std::mutex writing{};
   std::terminate_handler next_terminate_handler = nullptr;
 };
 

@@ -88,7 +88,7 @@ class Proxy {
   struct Direction {
     int from;
     int to;
-    std::string held{};  // NOLINT(readability-redundant-member-init)
+    std::string held{};
     Clock::time_point free_at = Clock::now();
     bool has_ended = false;
   };

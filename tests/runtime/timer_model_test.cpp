@@ -33,7 +33,7 @@ class TimerModel {
     Timer timer;
     std::chrono::nanoseconds delay;
     int repeats_left;
-    Place place{};  // NOLINT(readability-redundant-member-init): without it, leaving the field out warns
+    Place place{};
     bool cancelled = false;
   };
 

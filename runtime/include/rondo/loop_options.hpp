@@ -13,7 +13,6 @@ using time_point = std::chrono::steady_clock::time_point;
 
 inline constexpr std::chrono::milliseconds usual_stall_limit{500};
 
-// NOLINTBEGIN(readability-redundant-member-init): without "{}", designated initialisers that skip a field warn
 struct LoopOptions {
   // Shown in reports of failures.
   std::string name = "main";
@@ -43,6 +42,5 @@ struct LoopOptions {
   // In bytes, for a loop whose thread Rondo starts. Zero means `ulimit -s`, and at least 8 MiB.
   std::size_t stack_size = 0;
 };
-// NOLINTEND(readability-redundant-member-init)
 
 }  // namespace rondo

@@ -12,7 +12,7 @@ namespace rondo::chaos {
 struct Trial {
   Fault fault = Fault::none;
   std::size_t spared = 0;
-  std::optional<std::size_t> spare_descriptors{};  // NOLINT(readability-redundant-member-init): see LoopOptions
+  std::optional<std::size_t> spare_descriptors{};
 };
 
 struct Verdict {

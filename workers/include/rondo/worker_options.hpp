@@ -7,7 +7,6 @@
 
 namespace rondo {
 
-// NOLINTBEGIN(readability-redundant-member-init): see LoopOptions
 struct WorkerOptions {
   // Of the worker's loop and thread.
   std::string name = "worker";
@@ -21,6 +20,5 @@ struct WorkerOptions {
   // For the worker's loop, whose name is the one above.
   LoopOptions loop{};
 };
-// NOLINTEND(readability-redundant-member-init)
 
 }  // namespace rondo

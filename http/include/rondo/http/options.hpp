@@ -8,7 +8,6 @@
 
 namespace rondo::http {
 
-// NOLINTBEGIN(readability-redundant-member-init): see LoopOptions
 struct Options {
   // An address or a name. "0.0.0.0" is every interface.
   std::string host = "127.0.0.1";
@@ -33,6 +32,5 @@ struct Options {
   // For the client to take more of a reply. Then the connection is reset.
   std::chrono::milliseconds write_timeout = std::chrono::seconds(60);
 };
-// NOLINTEND(readability-redundant-member-init)
 
 }  // namespace rondo::http

@@ -10,7 +10,6 @@
 
 namespace rondo::nats {
 
-// NOLINTBEGIN(readability-redundant-member-init): see LoopOptions
 struct TlsOptions {
   // Authorities to trust besides the system's.
   std::filesystem::path ca_file{};
@@ -53,7 +52,6 @@ struct Options {
   // How many bytes may wait to be sent. Replies, and each service and channel, may hold as many received ones.
   std::size_t max_buffered_bytes = std::size_t{64} << 20U;
 };
-// NOLINTEND(readability-redundant-member-init)
 
 struct CallOptions {
   // For the whole call, retries included.

@@ -25,7 +25,6 @@ struct Stall {
 // One line, as it is printed by default.
 std::string to_string(const Stall& stall);
 
-// NOLINTBEGIN(readability-redundant-member-init): see LoopOptions
 struct StallReports {
   bool enabled = true;
 
@@ -35,7 +34,6 @@ struct StallReports {
   // The least time between two reports about one loop.
   std::chrono::nanoseconds interval = std::chrono::seconds(5);
 };
-// NOLINTEND(readability-redundant-member-init)
 
 // For the whole process, from any thread. It waits for a running call of the handler that it replaces.
 void set_stall_reports(StallReports reports);
