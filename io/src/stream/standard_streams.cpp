@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,6 +18,17 @@ struct StandardStreams {
   std::array<detail::Handle<detail::StreamCore>, 3> cores;
 };
 
+// A blocking terminal that polls as writable may still block a write, and a blocking pipe is safe only in small pieces.
+// Opened anew, either has flags of its own. That fails for another user's, and would give a pty's master a new pty.
+detail::Descriptor reopen_for_writing(int fd) {
+  struct ::stat status{};
+  unsigned pty = 0;
+  const bool is_pipe = ::fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+  if (!is_pipe && (::isatty(fd) == 0 || ::ioctl(fd, TIOCGPTN, &pty) == 0)) return {};
+  const std::string path = "/proc/self/fd/" + std::to_string(fd);
+  return detail::Descriptor(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+}
+
 Stream standard_stream(int fd, const char* name, detail::Site site) {
   using detail::StreamCore;
   detail::require_loop(name);
@@ -22,7 +36,9 @@ Stream standard_stream(int fd, const char* name, detail::Site site) {
   if (!kept) {
     const auto core = detail::make_ref<StreamCore>(fd == STDIN_FILENO ? StreamCore::Role::standard_input
                                                                       : StreamCore::Role::standard_output);
-    core->start(detail::DescriptorStream::borrow(fd, name, site));
+    detail::Descriptor own = fd == STDIN_FILENO ? detail::Descriptor() : reopen_for_writing(fd);
+    core->start(own ? detail::DescriptorStream::own(std::move(own), detail::Medium::pipe, name, site)
+                    : detail::DescriptorStream::borrow(fd, name, site));
     kept = detail::Handle(*core);
   }
   return Stream(*kept);

@@ -15,7 +15,8 @@
 
 namespace rondo::detail {
 
-// What is behind a descriptor. The borrowed ones are shared with other processes, and may be blocking.
+// What is behind a descriptor. The borrowed ones are shared with other processes, and may be blocking. A terminal that
+// is not borrowed counts as a pipe.
 enum class Medium : std::uint8_t { tcp, unix_socket, pipe, borrowed_socket, borrowed_file, borrowed_pipe_or_terminal };
 
 inline Medium medium_of(const net::Address& peer) noexcept {
