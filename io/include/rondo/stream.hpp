@@ -43,14 +43,10 @@ class Stream {
     return read_line(detail::default_record_limit, token);
   }
 
-  // The same, for records that end with `delimiter`.
-  Promise<std::optional<std::string>> read_until(std::string_view delimiter,
+  // The same, for records that end with `delimiter`, a character or a text.
+  Promise<std::optional<std::string>> read_until(detail::Delimiter delimiter,
                                                  std::size_t most = detail::default_record_limit,
                                                  const std::stop_token& token = {}) const;
-  Promise<std::optional<std::string>> read_until(char delimiter, std::size_t most = detail::default_record_limit,
-                                                 const std::stop_token& token = {}) const {
-    return read_until(std::string_view(&delimiter, 1), most, token);
-  }
 
   // Rejects with `closed` if the stream ends sooner.
   Promise<std::string> read_exactly(std::size_t count, const std::stop_token& token = {}) const;

@@ -13,23 +13,10 @@ namespace rondo::fs {
 namespace impl {
 
 struct FileState : Request::Queue {
-  [[nodiscard]] std::size_t unread() const noexcept { return taken.size() - given; }
-
-  std::string give(std::size_t count) {
-    if (count < unread()) {
-      std::string piece = taken.substr(given, count);
-      given += count;
-      return piece;
-    }
-    taken.erase(0, std::exchange(given, 0));
-    return std::exchange(taken, {});
-  }
-
-  // Only the first request in the queue touches these.
+  // Only the first request in the queue touches these, or the loop while the queue is empty.
   SystemFile descriptor;
-  // Taken from the file and not yet given to the user, from `given` on. A cancelled read leaves its bytes here.
-  std::string taken;
-  std::size_t given = 0;
+  // Taken from the file and not yet given to the user. A cancelled read leaves its bytes here.
+  detail::UnreadBytes unread;
   bool has_lost_bytes = false;  // they left the file, and there was no memory for them
 };
 
@@ -53,6 +40,19 @@ class OnFile {
     return open_descriptor(request);
   }
 
+  // Reads until `count` bytes are unread, the file ends or a pipe has no more.
+  [[nodiscard]] std::optional<WouldBlock> fill(const Request& request, std::size_t count) const {
+    const SystemFile& file = descriptor_in_step(request);
+    const std::size_t lacking = count - std::min(count, state_->unread.size());
+    std::string& buffer = state_->unread.buffer();
+    try {
+      return file.read(request, buffer, buffer.size() + lacking);
+    } catch (const std::bad_alloc&) {
+      state_->has_lost_bytes = true;
+      throw;
+    }
+  }
+
   detail::Ref<FileState> state_;
 };
 
@@ -63,19 +63,43 @@ class PieceRead final : OnFile, public RequestFor<std::string> {
 
  private:
   std::optional<WouldBlock> work() override {
-    const SystemFile& file = descriptor_in_step(*this);
-    try {
-      const auto blocked = file.read(*this, state_->taken, state_->given + count_);
-      return state_->unread() == 0 ? blocked : std::nullopt;
-    } catch (const std::bad_alloc&) {
-      state_->has_lost_bytes = true;
-      throw;
-    }
+    const auto blocked = fill(*this, count_);
+    return state_->unread.empty() ? blocked : std::nullopt;
   }
 
-  std::string take() override { return state_->give(count_); }
+  std::string take() override {
+    const std::size_t count = std::min(count_, state_->unread.size());
+    return state_->unread.take(count, count);
+  }
 
   std::size_t count_;
+};
+
+template <class T>
+class RecordRead final : OnFile, public RequestFor<T> {
+ public:
+  RecordRead(FileState& state, Call call, detail::Record record)
+      : OnFile(state), RequestFor<T>(std::move(call)), record_(std::move(record)) {}
+
+ private:
+  std::optional<WouldBlock> work() override {
+    constexpr std::size_t read_ahead = std::size_t{256} << 10U;
+    detail::UnreadBytes& unread = state_->unread;
+    std::optional<WouldBlock> blocked = fill(*this, 0);  // fails if the file is closed
+    for (bool has_ended = false; (match_ = unread.find(record_, has_ended)).is_incomplete();) {
+      if (blocked) return blocked;
+      const std::size_t wanted = unread.size() + read_ahead;
+      blocked = fill(*this, wanted);
+      has_ended = !blocked && unread.size() < wanted;
+    }
+    if (!match_.is_found()) std::rethrow_exception(unread.failure(record_, match_, [this] { return this->subject(); }));
+    return std::nullopt;
+  }
+
+  T take() override { return state_->unread.template take<T>(match_); }
+
+  detail::Record record_;
+  detail::UnreadBytes::Match match_;
 };
 
 class ReadAt final : OnFile, public RequestFor<std::string> {
@@ -103,10 +127,10 @@ class PieceWrite final : OnFile, public Command {
     if (offset_ && file.appends()) {
       fail(std::make_error_code(std::errc::invalid_argument), "it was opened to append; open it with \"r+\"");
     }
-    if (file.is_regular() && state_->unread() != 0) {
-      // What a cancelled read took ahead must neither move this write nor hide it from the next read.
-      file.rewind(*this, state_->unread());
-      state_->give(state_->unread());
+    if (file.is_regular() && !state_->unread.empty()) {
+      // What was read ahead must neither move this write nor hide it from the next read.
+      file.rewind(*this, state_->unread.size());
+      state_->unread.clear();
     }
     return file.write(*this, bytes_, written_, offset_);
   }
@@ -150,6 +174,7 @@ class Close final : OnFile, public Command {
 
  private:
   std::optional<WouldBlock> work() override {
+    state_->unread.clear();
     state_->descriptor.close(*this);
     return std::nullopt;
   }
@@ -175,6 +200,20 @@ class OpenFile final : public detail::Resource {
     // A destructor may call while the loop is ending, and finds the file closed.
     const detail::Ref<FileState> state = file->state_ ? file->state_ : detail::make_ref<FileState>();
     return launch(detail::make_ref<R>(*state, std::move(call), std::move(args)...), state.get());
+  }
+
+  // A record that has been read ahead needs no thread.
+  template <class T>
+  static Promise<T> read_record(const detail::Handle<OpenFile>& file, const char* operation, detail::Record record,
+                                const std::stop_token& token, detail::Site site) {
+    FileState* const state = file.on_its_loop(operation).state_.get();
+    if (state != nullptr && state->requests.empty() && !state->has_lost_bytes && !token.stop_requested()) {
+      const detail::UnreadBytes::Match match = state->unread.find(record, false);
+      if (match.is_found() && match.consumed != 0 && detail::current_loop->slice.allows_step()) {
+        return detail::settled_promise<T>(operation, [&](auto& ready) { ready.fulfil(state->unread.take<T>(match)); });
+      }
+    }
+    return start<RecordRead<T>>(file, operation, token, site, std::move(record));
   }
 
  private:
@@ -239,6 +278,23 @@ std::optional<int> flags_for(std::string_view mode) {
 
 Promise<std::string> File::read(std::size_t count, const std::stop_token& token, detail::Site site) const {
   return impl::OpenFile::start<impl::PieceRead>(file_, "File::read", token, site, count);
+}
+
+Promise<std::optional<std::string>> File::read_line(std::size_t most, const std::stop_token& token,
+                                                    detail::Site site) const {
+  return impl::OpenFile::read_record<std::optional<std::string>>(file_, "File::read_line",
+                                                                 {detail::Record::Kind::line, most}, token, site);
+}
+
+Promise<std::optional<std::string>> File::read_until(detail::Delimiter delimiter, std::size_t most,
+                                                     const std::stop_token& token, detail::Site site) const {
+  return impl::OpenFile::read_record<std::optional<std::string>>(
+      file_, "File::read_until", {detail::Record::Kind::delimited, most, std::move(delimiter.text)}, token, site);
+}
+
+Promise<std::string> File::read_exactly(std::size_t count, const std::stop_token& token, detail::Site site) const {
+  return impl::OpenFile::read_record<std::string>(file_, "File::read_exactly", {detail::Record::Kind::exact, count},
+                                                  token, site);
 }
 
 Promise<void> File::write(std::string bytes, const std::stop_token& token, detail::Site site) const {

@@ -6,33 +6,32 @@
 
 namespace rondo::fs::impl {
 
-int Readiness::watch(WouldBlock blocked, detail::Task on_ready, detail::Site site) {
+void Readiness::await(WouldBlock blocked, detail::Task on_ready, detail::Site site) {
   constexpr std::uint64_t moment_in_ms = 5;
-  uv_loop_t& loop = detail::uv_loop_of_this_thread();
   if (blocked.until == WouldBlock::Until::a_moment_later) {
-    uv_timer_init(&loop, &handle_.timer);
-    uv_timer_start(&handle_.timer, [](uv_timer_t* timer) { wake(timer->data); }, moment_in_ms, 0);
+    uv_timer_init(&detail::uv_loop_of_this_thread(), &timer_);
+    timer_.data = this;
+    uv_timer_start(
+        &timer_, [](uv_timer_t* timer) { static_cast<Readiness*>(timer->data)->on_ready(0); }, moment_in_ms, 0);
+    detail::note_io();
   } else {
-    if (const int status = uv_poll_init(&loop, &handle_.poll, blocked.descriptor); status < 0) return status;
-    const int event = blocked.until == WouldBlock::Until::readable ? UV_READABLE : UV_WRITABLE;
-    // An error counts as ready: the next read or write names it better than libuv does.
-    uv_poll_start(&handle_.poll, event, [](uv_poll_t* poll, int, int) { wake(poll->data); });
+    attach_borrowed(*this, blocked.descriptor);
+    watch(blocked.until == WouldBlock::Until::readable ? readable : writable);
   }
-  handle_.any.data = this;
   on_ready_ = std::move(on_ready);
   open(site);
-  detail::note_io();
-  return 0;
 }
 
-void Readiness::wake(void* self) noexcept {
-  auto& readiness = *static_cast<Readiness*>(self);
-  detail::Task on_ready = std::move(readiness.on_ready_);
-  readiness.finish();
+// An error counts as ready: the next read or write names it.
+void Readiness::on_ready(int /*events*/) noexcept {
+  detail::Task on_ready = std::move(on_ready_);
+  finish();
   detail::interrupt_poll();
   on_ready();
 }
 
-void Readiness::on_finish() noexcept { detail::close_uv_handle(handle_.any, detail::Ref(*this)); }
+void Readiness::on_finish() noexcept {
+  is_attached() ? void(detach()) : detail::close_uv_handle(timer_, detail::Ref(*this));
+}
 
 }  // namespace rondo::fs::impl

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <rondo/detail/callback.hpp>
+#include <rondo/detail/descriptor_watcher.hpp>
 #include <rondo/detail/resource.hpp>
 
 namespace rondo::fs::impl {
@@ -18,25 +19,21 @@ struct WouldBlock {
 };
 
 // finish() ends the wait, after which the descriptor may be closed.
-class Readiness final : public detail::Resource {
+class Readiness final : public detail::Resource, detail::DescriptorWatcher {
  public:
   Readiness() : Resource(Nature::wait) {}
 
   [[nodiscard]] std::string_view kind() const noexcept override { return "wait for a pipe"; }
 
-  // Gives libuv's status. `on_ready` is called once at most, and must run none of the user's code.
-  [[nodiscard]] int watch(WouldBlock blocked, detail::Task on_ready, detail::Site site);
+  // `on_ready` is called once at most, and must run none of the user's code.
+  void await(WouldBlock blocked, detail::Task on_ready, detail::Site site);
 
  private:
-  static void wake(void* self) noexcept;
+  void on_ready(int events) noexcept override;
   void on_finish() noexcept override;
   void on_loop_end() noexcept override {}
 
-  union {
-    uv_handle_t any;
-    uv_poll_t poll;
-    uv_timer_t timer;
-  } handle_{};
+  uv_timer_t timer_{};  // libuv's, since the moment must pass in real time
   detail::Task on_ready_;
 };
 

@@ -117,18 +117,20 @@ void Request::on_job_done() noexcept {
   if (is_cancelled()) {
     failure_ = cancellation();
   } else if (blocked_) {
-    const int status = await(*blocked_);
-    if (status == 0) return set_busy(false);
-    failure_ = detail::make_uv_failure(status, [this] { return subject(); });
+    failure_ = await(*blocked_);
+    if (!failure_) return set_busy(false);
   }
   detail::current_loop->dispatch(call_.site, end(std::move(failure_)));
 }
 
-int Request::await(WouldBlock blocked) noexcept try {
+std::exception_ptr Request::await(WouldBlock blocked) noexcept try {
   readiness_ = detail::make_ref<Readiness>();
-  return readiness_->watch(blocked, [this] { start_job(); }, call_.site);
+  readiness_->await(blocked, [this] { start_job(); }, call_.site);
+  return nullptr;
+} catch (const Error& error) {
+  return detail::make_failure(error.code(), [this] { return subject(); });
 } catch (const std::bad_alloc&) {
-  return UV_ENOMEM;
+  return detail::make_failure(std::errc::not_enough_memory, [this] { return subject(); });
 }
 
 std::exception_ptr Request::cancellation() const noexcept {

@@ -59,7 +59,9 @@ class Request : public detail::Resource, public detail::Link<Request> {
   // Throws if it is cancelled or the loop is ending. Only for reads: a change that has begun is finished.
   void fail_if_abandoned() const;
 
-  // Throws an Error that names the operation and its path.
+  // The operation and its path.
+  [[nodiscard]] std::string subject() const;
+  // Throws an Error that begins with those.
   [[noreturn]] void fail(std::error_code code, const std::string& advice = "") const;
   [[noreturn]] void fail_with_errno() const { fail({errno, std::generic_category()}); }
 
@@ -88,13 +90,12 @@ class Request : public detail::Resource, public detail::Link<Request> {
     Request& request_;
   };
 
-  [[nodiscard]] std::string subject() const;
   [[nodiscard]] std::exception_ptr admit(Queue* queue) noexcept;
   void start_job() noexcept;
   void work_and_catch() noexcept;
   void on_job_done() noexcept;
-  // Gives libuv's status.
-  [[nodiscard]] int await(WouldBlock blocked) noexcept;
+  // Gives the failure, if it cannot wait.
+  [[nodiscard]] std::exception_ptr await(WouldBlock blocked) noexcept;
   [[nodiscard]] std::exception_ptr cancellation() const noexcept;
   void on_stop();
   void fail_in_pending_phase(std::exception_ptr failure);

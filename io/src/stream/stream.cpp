@@ -15,10 +15,10 @@ Promise<std::optional<std::string>> Stream::read_line(std::size_t most, const st
       .read<std::optional<std::string>>({detail::Record::Kind::line, most}, token);
 }
 
-Promise<std::optional<std::string>> Stream::read_until(std::string_view delimiter, std::size_t most,
+Promise<std::optional<std::string>> Stream::read_until(detail::Delimiter delimiter, std::size_t most,
                                                        const std::stop_token& token) const {
   return core_.on_its_loop("Stream::read_until")
-      .read<std::optional<std::string>>({detail::Record::Kind::delimited, most, std::string(delimiter)}, token);
+      .read<std::optional<std::string>>({detail::Record::Kind::delimited, most, std::move(delimiter.text)}, token);
 }
 
 Promise<std::string> Stream::read_exactly(std::size_t count, const std::stop_token& token) const {

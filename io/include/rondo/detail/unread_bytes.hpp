@@ -1,6 +1,7 @@
 // Bytes that have arrived and that no read has taken, and the finding of lines and records in them.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -14,6 +15,14 @@
 namespace rondo::detail {
 
 inline constexpr std::size_t default_record_limit = std::size_t{1} << 20U;
+
+// A parameter that takes a character or a text.
+struct Delimiter {
+  Delimiter(std::same_as<char> auto character) : text(1, character) {}
+  Delimiter(const std::convertible_to<std::string_view> auto& given) : text(std::string_view(given)) {}
+
+  std::string text;
+};
 
 // What one read asks for.
 struct Record {

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <rondo/detail/handle.hpp>
+#include <rondo/detail/unread_bytes.hpp>
 #include <rondo/fs/stats.hpp>
 #include <rondo/promise.hpp>
 #include <stop_token>
@@ -40,6 +42,21 @@ class File {
   // it has any. What a cancelled read had taken goes to the next one.
   Promise<std::string> read(std::size_t count = std::size_t{64} << 10U, const std::stop_token& token = {},
                             detail::Site site = detail::Site::current()) const;
+
+  // Lines and records, as a Stream has them. They read ahead, which the other calls do not notice.
+  Promise<std::optional<std::string>> read_line(std::size_t most = detail::default_record_limit,
+                                                const std::stop_token& token = {},
+                                                detail::Site site = detail::Site::current()) const;
+  Promise<std::optional<std::string>> read_line(const std::stop_token& token,
+                                                detail::Site site = detail::Site::current()) const {
+    return read_line(detail::default_record_limit, token, site);
+  }
+  Promise<std::optional<std::string>> read_until(detail::Delimiter delimiter,
+                                                 std::size_t most = detail::default_record_limit,
+                                                 const std::stop_token& token = {},
+                                                 detail::Site site = detail::Site::current()) const;
+  Promise<std::string> read_exactly(std::size_t count, const std::stop_token& token = {},
+                                    detail::Site site = detail::Site::current()) const;
 
   // Resolves when the system has taken all of `bytes`.
   Promise<void> write(std::string bytes, const std::stop_token& token = {},
