@@ -6,12 +6,20 @@
 namespace {
 thread_local int accepts_to_fail = 0;
 thread_local bool connects_to_itself = false;
+thread_local bool send_buffer_is_full = false;
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): the linker's names
 extern "C" {
 int __real_accept4(int fd, sockaddr* address, socklen_t* size, int flags);
 int __real_connect(int fd, const sockaddr* address, socklen_t size);
+ssize_t __real_sendto(int fd, const void* bytes, size_t count, int flags, const sockaddr* to, socklen_t size);
+
+ssize_t __wrap_sendto(int fd, const void* bytes, size_t count, int flags, const sockaddr* to, socklen_t size) {
+  if (!send_buffer_is_full) return __real_sendto(fd, bytes, count, flags, to, size);
+  errno = EAGAIN;
+  return -1;
+}
 
 int __wrap_accept4(int fd, sockaddr* address, socklen_t* size, int flags) {
   if (accepts_to_fail == 0) return __real_accept4(fd, address, size, flags);
@@ -41,6 +49,25 @@ TEST(SystemCalls, OneClientsNetworkErrorDoesNotPauseTheListener) {
     co_await server.close();
   };
   block_on(main, virtual_time());
+}
+
+TEST(SystemCalls, DatagramsWaitForRoomInOrderAndWithinABound) {
+  block_on([]() -> Promise<void> {
+    const net::UdpSocket socket = net::bind_udp(loopback, 0);
+    std::stop_source stop;
+    send_buffer_is_full = true;
+    socket.send("first", socket.address());
+    send_buffer_is_full = false;
+    for (int count = 0; count < 300; ++count) {
+      socket.send(std::string(60'000, 'x'), socket.address(), stop.get_token()).mark_handled();
+    }
+    const Promise<void> refused = socket.send("refused", socket.address());
+    stop.request_stop();
+    socket.send("last", socket.address());
+    EXPECT_EQ(code_of(co_await refused.settled()), errc::queue_full);
+    EXPECT_EQ((co_await socket.receive()).bytes, "first");
+    EXPECT_EQ((co_await socket.receive()).bytes, "last");
+  });
 }
 
 TEST(SystemCalls, SocketThatReachesItselfIsRefused) {
