@@ -16,6 +16,7 @@
 #include <rondo/pipe.hpp>
 #include <rondo/pool.hpp>
 #include <rondo/port.hpp>
+#include <rondo/process.hpp>
 #include <rondo/promise.hpp>
 #include <rondo/readiness.hpp>
 #include <rondo/result.hpp>

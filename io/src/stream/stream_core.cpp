@@ -10,7 +10,7 @@ void StreamCore::start(Ref<ByteStream> stream) noexcept {
   stream_->set_consumer(*this, *this);
   is_reading_ = wants_input();
   stream_->set_reading(is_reading_);
-  stream_->set_busy(is_reading_);
+  stream_->set_busy(is_busy());
 }
 
 void StreamCore::update() {
@@ -20,7 +20,12 @@ void StreamCore::update() {
   // A reset tells the peer that a write was cut short. Where there is none, the rest is still sent if it can be.
   if (is_abandoned()) return close_with(errc::closed, !writes_.empty() && stream_->transport().medium() == Medium::tcp);
   if (const bool wants = wants_input(); std::exchange(is_reading_, wants) != wants) stream_->set_reading(wants);
-  stream_->set_busy(is_reading_ || !writes_.empty());
+  stream_->set_busy(is_busy());
+}
+
+// A child keeps the loop alive itself. A daemon that has inherited its pipe must not, unless somebody reads.
+bool StreamCore::is_busy() const noexcept {
+  return role_ == Role::from_child ? !reads_.empty() : is_reading_ || !writes_.empty();
 }
 
 // Nobody can use it any more, and nobody waits for it.

@@ -39,10 +39,9 @@ template Promise<std::string> StreamCore::read(Record, const std::stop_token&);
 template Promise<std::optional<std::string>> StreamCore::read(Record, const std::stop_token&);
 
 bool StreamCore::wants_input() const noexcept {
-  constexpr std::size_t most_read_ahead = std::size_t{64} << 10U;
   if (input_ended_ || !can_read()) return false;
   if (!reads_.empty() && !delivery_is_queued_) return true;
-  return role_ != Role::standard_input && inbox_.size() < most_read_ahead;
+  return role_ != Role::standard_input && inbox_.size() < read_ahead_;
 }
 
 void StreamCore::on_bytes(std::string_view bytes) {

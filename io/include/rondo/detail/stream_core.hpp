@@ -33,6 +33,8 @@ class StreamCore : public LoopOwned, protected StreamConsumer {
     standard_output,  // is the whole program's, so nobody can end it; a failure that is ignored is reported
   };
 
+  static constexpr std::size_t default_read_ahead = std::size_t{64} << 10U;
+
   explicit StreamCore(Role role) noexcept : role_(role) {}
 
   // Becomes the consumer of `stream`, in place of any earlier one.
@@ -47,6 +49,10 @@ class StreamCore : public LoopOwned, protected StreamConsumer {
   void close() { close_with(errc::closed, !writes_.empty()); }
   void abort();
   void add_close_listener(CloseListener listener);
+  void set_read_ahead(std::size_t most) {
+    read_ahead_ = most;
+    update();
+  }
 
   [[nodiscard]] bool is_open() const noexcept { return is_open_; }
   [[nodiscard]] std::size_t unsent() const noexcept { return queued_bytes_ + stream_->unsent(); }
@@ -104,6 +110,7 @@ class StreamCore : public LoopOwned, protected StreamConsumer {
 
   // stream_core.cpp
   [[nodiscard]] bool is_abandoned();
+  [[nodiscard]] bool is_busy() const noexcept;
   [[nodiscard]] bool can_read() const noexcept { return role_ != Role::to_child && role_ != Role::standard_output; }
   [[nodiscard]] bool can_write() const noexcept { return role_ != Role::from_child && role_ != Role::standard_input; }
   [[nodiscard]] bool is_broken() const noexcept {
@@ -114,6 +121,7 @@ class StreamCore : public LoopOwned, protected StreamConsumer {
   [[nodiscard]] std::exception_ptr breakage() const { return is_broken() ? refusal("I/O") : nullptr; }
 
   Ref<ByteStream> stream_;
+  std::size_t read_ahead_ = default_read_ahead;
   std::size_t queued_bytes_ = 0;   // of the writes that have not begun
   std::size_t queued_memory_ = 0;  // the same, with their spare room and bookkeeping
   Promise<void> next_turn_;        // for the writes that have used up their share of this one
