@@ -48,6 +48,7 @@ add_library(rondo INTERFACE)
 target_link_libraries(rondo INTERFACE rondo::workers rondo::io rondo::perf)
 rondo_publish(rondo rondo INTERFACE)
 
+add_subdirectory(tls)
 add_subdirectory(http)
 add_subdirectory(nats)
 

@@ -6,7 +6,7 @@ root=$(dirname "$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")")
 # PACKAGE=COMMAND is also satisfied by that command on the PATH.
 library_packages=(ninja-build=ninja libuv1-dev libmimalloc-dev)
 run_packages=("${library_packages[@]}" libssl-dev)
-test_packages=("${run_packages[@]}" libgtest-dev libboost1.81-dev curl=curl wrk=wrk python3=python3)
+test_packages=("${run_packages[@]}" libgtest-dev libboost1.81-dev curl=curl openssl=openssl wrk=wrk python3=python3)
 browser_packages=(chromium=chromium chromium-sandbox) # without the last it does not start in a chroot, except as root
 bench_packages=(libbenchmark-dev libasio-dev libconcurrentqueue-dev libtbb-dev)
 clang_packages=(clang-22 lld-22 libclang-rt-22-dev llvm-22) # the last names the frames in a report
@@ -62,7 +62,7 @@ unpacked=$root/build/unpacked
 export CMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH:+$CMAKE_PREFIX_PATH:}$unpacked/usr
 
 provide_nats() (
-  install_missing libnats-dev openssl=openssl
+  install_missing libnats-dev
   if [[ -d $unpacked ]] || ! grep -qs 'VERSION_CODENAME=bookworm' /etc/os-release; then return; fi
   mkdir -p "$root/build"
   cd "$(mktemp -d "$unpacked.XXXXXX")" || exit

@@ -14,7 +14,7 @@ endif()
 
 set(modules rondo)
 set(missing "")
-foreach(module IN ITEMS http nats)
+foreach(module IN ITEMS tls http nats)
   if(TARGET rondo::${module})
     list(APPEND modules ${module})
   else()

@@ -4,7 +4,7 @@ Each sample has a namespace of its own, and errors point at its page and line.
 
 - A sample that defines a function or a type is taken as it is. Any other is the body of a function: a plain one if it
   ends by returning, and otherwise a coroutine.
-- A sample with no #include is an excerpt, and may use the chrono literals and the names fs, net, perf, http and nats.
+- A sample with no #include is an excerpt, and may use the chrono literals and the names fs, net, perf, tls, http and nats.
 - What else it takes for granted goes in a comment just above its fence, and is compiled as the sample's first lines:
   <!-- given: std::uint16_t port = 0; void reload(); -->
 """
@@ -16,7 +16,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-OPTIONAL_MODULES = ["http", "nats"]
+OPTIONAL_MODULES = ["tls", "http", "nats"]
 STANDARD_HEADERS = ["csignal", "cstdio", "iostream", "map"]
 
 OPENING = re.compile(r"^[ \t]*```(?:cpp|c\+\+)\b", re.M)

@@ -13,3 +13,6 @@ target_link_libraries(consumer PRIVATE rondo::rondo)
 
 add_executable(http_consumer ../serve.cpp)
 target_link_libraries(http_consumer PRIVATE rondo::http)
+
+add_executable(tls_consumer ../secure.cpp)
+target_link_libraries(tls_consumer PRIVATE rondo::tls)
