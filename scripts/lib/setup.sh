@@ -6,7 +6,7 @@ root=$(dirname "$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")")
 # PACKAGE=COMMAND is also satisfied by that command on the PATH.
 library_packages=(ninja-build=ninja libuv1-dev libmimalloc-dev)
 run_packages=("${library_packages[@]}" libssl-dev)
-test_packages=("${run_packages[@]}" libgtest-dev libboost1.81-dev curl=curl openssl=openssl wrk=wrk python3=python3)
+test_packages=("${run_packages[@]}" libgtest-dev libboost1.81-dev libpq-dev curl=curl openssl=openssl wrk=wrk python3=python3)
 browser_packages=(chromium=chromium chromium-sandbox) # without the last it does not start in a chroot, except as root
 bench_packages=(libbenchmark-dev libasio-dev libconcurrentqueue-dev libtbb-dev)
 clang_packages=(clang-22 lld-22 libclang-rt-22-dev llvm-22) # the last names the frames in a report
@@ -57,21 +57,33 @@ install_missing() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
-# Unpacked, not installed: nats-server would start a service, and msgpack's package would remove Boost 1.81 for 1.74.
+# Unpacked, not installed: the servers would start services, and msgpack's package would remove Boost 1.81 for 1.74.
 unpacked=$root/build/unpacked
-export CMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH:+$CMAKE_PREFIX_PATH:}$unpacked/usr
+unpacked_postgresql=$root/build/unpacked-postgresql
+export CMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH:+$CMAKE_PREFIX_PATH:}$unpacked/usr:$unpacked_postgresql/usr
 
-provide_nats() (
-  install_missing libnats-dev
-  if [[ -d $unpacked ]] || ! grep -qs 'VERSION_CODENAME=bookworm' /etc/os-release; then return; fi
+# unpack FOLDER PACKAGE...
+unpack() (
+  local folder=$1 packages=("${@:2}")
+  if [[ -d $folder ]] || ! grep -qs 'VERSION_CODENAME=bookworm' /etc/os-release; then return; fi
   mkdir -p "$root/build"
-  cd "$(mktemp -d "$unpacked.XXXXXX")" || exit
+  cd "$(mktemp -d "$folder.XXXXXX")" || exit
   trap 'rm -rf "$PWD"' EXIT
-  fetch() { apt-get download -qq -o APT::Sandbox::User="$(id -un)" nats-server libmsgpack-cxx-dev; }
-  fetch || { apt-get update -qq && fetch; } || fail "could not download nats-server and libmsgpack-cxx-dev"
+  fetch() { apt-get download -qq -o APT::Sandbox::User="$(id -un)" "${packages[@]}"; }
+  fetch || { apt-get update -qq && fetch; } || fail "could not download ${packages[*]}"
   for package in *.deb; do dpkg --extract "$package" files; done
-  mv --no-target-directory files "$unpacked" || [[ -d $unpacked ]]
+  mv --no-target-directory files "$folder" || [[ -d $folder ]]
 )
+
+provide_nats() {
+  install_missing libnats-dev
+  unpack "$unpacked" nats-server libmsgpack-cxx-dev
+}
+
+provide_postgresql() {
+  install_missing libicu72 libxml2 tzdata
+  unpack "$unpacked_postgresql" postgresql-15
+}
 
 nats_server_of() { sed -n 's/^RONDO_NATS_SERVER:FILEPATH=//p' "$root/build/$1/CMakeCache.txt"; }
 
