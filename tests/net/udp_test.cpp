@@ -60,7 +60,7 @@ TEST(Udp, ClosesWithItsLastHandleOnceItsReceiveIsOver) {
     const Promise<net::Datagram> waiting = dropped.receive();
     sender.send("hello", std::exchange(dropped, {}).address());
     EXPECT_EQ((co_await waiting).bytes, "hello");
-    co_await sleep_for(1ms);
+    co_await yield();
     EXPECT_EQ(descriptors_in_use(), before);
     sender.unref();
     sender.receive();

@@ -47,6 +47,7 @@ TEST(Readiness, BothDirectionsWaitAtOnceAndTheFlagsStay) {
 
 TEST(Readiness, NumberCanBeClosedAndReusedBetweenWaits) {
   block_on([]() -> Promise<void> {
+    co_await sleep_for(1ms);  // the loop opens a descriptor for its first timer
     auto [near, far] = raw_pair();
     const Descriptor keeps_the_first_readable(dup(near.get()));
     const std::size_t before = descriptors_in_use();
