@@ -16,6 +16,11 @@ target_link_libraries(rondo_precompiled PRIVATE GTest::gtest)
 target_precompile_headers(rondo_precompiled PRIVATE ${headers})
 
 function(rondo_reuse_headers_in folder)
+  # Where gcc has been enabled for C, CMake would look for the headers under gcc's name for them.
+  get_directory_property(extension DIRECTORY ${folder} DEFINITION CMAKE_PCH_EXTENSION)
+  if(NOT extension STREQUAL CMAKE_PCH_EXTENSION)
+    return()
+  endif()
   get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     get_target_property(type ${target} TYPE)
