@@ -50,7 +50,7 @@ ClientContext& ClientContext::trusting(const std::filesystem::path& ca_file, con
   std::string version = version_of(ca_file);
   if (kept.context_ && kept.file_version_ == version) return kept;
 
-  Owned<SSL_CTX> context = make_context(TLS_client_method());
+  OpenSslPtr<SSL_CTX> context = make_context(TLS_client_method());
   ca_file.empty() ? trust_system(context.get())
                   : trust(context.get(), read_certificates(ca_file, what + ": the ca_file").get());
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);

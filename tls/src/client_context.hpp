@@ -12,7 +12,7 @@
 namespace rondo::detail {
 
 // The latest session with one server. Its connections fill it.
-using SessionSlot = Owned<SSL_SESSION>;
+using SessionSlot = OpenSslPtr<SSL_SESSION>;
 
 class ClientContext {
  public:
@@ -25,7 +25,7 @@ class ClientContext {
   std::shared_ptr<SessionSlot> session_with(const std::string& server);
 
  private:
-  Owned<SSL_CTX> context_;
+  OpenSslPtr<SSL_CTX> context_;
   std::string file_version_;
   std::map<std::string, std::shared_ptr<SessionSlot>> sessions_;
 };

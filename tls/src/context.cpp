@@ -5,7 +5,7 @@
 namespace rondo::detail {
 
 // The system's configuration may ask for more than these floors, and is then left alone.
-Owned<SSL_CTX> make_context(const SSL_METHOD* method) {
+OpenSslPtr<SSL_CTX> make_context(const SSL_METHOD* method) {
   auto context = owned(SSL_CTX_new(method));
   SSL_CTX* const raw = context.get();
   if (SSL_CTX_get_min_proto_version(raw) < TLS1_2_VERSION) SSL_CTX_set_min_proto_version(raw, TLS1_2_VERSION);

@@ -9,7 +9,7 @@
 
 namespace rondo::detail {
 
-Owned<SSL_CTX> make_context(const SSL_METHOD* method);
+OpenSslPtr<SSL_CTX> make_context(const SSL_METHOD* method);
 
 void trust(SSL_CTX* context, const STACK_OF(X509) * authorities);
 

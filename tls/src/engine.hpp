@@ -54,7 +54,7 @@ class TlsEngine : Pinned {
   static const BIO_METHOD* byte_method();
   std::error_code take_failure() const noexcept;
 
-  Owned<SSL> ssl_;
+  OpenSslPtr<SSL> ssl_;
   std::string_view input_;  // only during decrypt()
   bool is_established_ = false;
   bool has_heard_peer_ = false;

@@ -17,9 +17,9 @@ struct Credentials {
   // False if OpenSSL refuses them.
   [[nodiscard]] bool present_on(SSL* ssl) const noexcept;
 
-  Owned<X509> certificate;
-  Owned<STACK_OF(X509)> intermediates;
-  Owned<EVP_PKEY> key;
+  OpenSslPtr<X509> certificate;
+  OpenSslPtr<STACK_OF(X509)> intermediates;
+  OpenSslPtr<EVP_PKEY> key;
   std::uint64_t serial = 0;  // no others in the process have it
   // Random. With it, every loop resumes the sessions of every other, and none from before a reload.
   std::array<unsigned char, 80> ticket_keys{};

@@ -26,15 +26,15 @@ struct OpenSslFree {
 };
 
 template <class T>
-using Owned = std::unique_ptr<T, OpenSslFree>;
+using OpenSslPtr = std::unique_ptr<T, OpenSslFree>;
 
 // For a call that fails only for lack of memory.
 void require_memory(bool has_succeeded);
 
 template <class T>
-Owned<T> owned(T* made) {
+OpenSslPtr<T> owned(T* made) {
   require_memory(made != nullptr);
-  return Owned<T>(made);
+  return OpenSslPtr<T>(made);
 }
 
 std::error_code code_of_kind(tls::errc kind) noexcept;

@@ -8,11 +8,11 @@
 namespace rondo::detail {
 namespace {
 
-Owned<BIO> open_pem(const std::filesystem::path& path, const std::string& subject) {
+OpenSslPtr<BIO> open_pem(const std::filesystem::path& path, const std::string& subject) {
   if (path.native().contains('\0')) throw Error(std::errc::invalid_argument, subject);
   if (std::error_code unknown; is_directory(path, unknown)) throw Error(std::errc::is_a_directory, subject);
   ERR_clear_error();
-  Owned<BIO> file(BIO_new_file(path.c_str(), "re"));
+  OpenSslPtr<BIO> file(BIO_new_file(path.c_str(), "re"));
   if (!file) throw Error(take_openssl_error(), subject);
   return file;
 }
@@ -25,12 +25,12 @@ int refuse_passphrase(char* /*buffer*/, int /*size*/, int /*is_for_writing*/, vo
 
 }  // namespace
 
-Owned<STACK_OF(X509)> read_certificates(const std::filesystem::path& path, const std::string& what) {
+OpenSslPtr<STACK_OF(X509)> read_certificates(const std::filesystem::path& path, const std::string& what) {
   const std::string subject = what + " '" + path.c_str() + "'";
-  const Owned<BIO> file = open_pem(path, subject);
+  const OpenSslPtr<BIO> file = open_pem(path, subject);
   auto certificates = owned(sk_X509_new_null());
   bool is_encrypted = false;
-  while (Owned<X509> next{PEM_read_bio_X509_AUX(file.get(), nullptr, &refuse_passphrase, &is_encrypted)}) {
+  while (OpenSslPtr<X509> next{PEM_read_bio_X509_AUX(file.get(), nullptr, &refuse_passphrase, &is_encrypted)}) {
     require_memory(sk_X509_push(certificates.get(), next.get()) != 0);
     std::ignore = next.release();
   }
@@ -40,10 +40,10 @@ Owned<STACK_OF(X509)> read_certificates(const std::filesystem::path& path, const
   return certificates;
 }
 
-Owned<EVP_PKEY> read_key(const std::filesystem::path& path, const std::string& what) {
+OpenSslPtr<EVP_PKEY> read_key(const std::filesystem::path& path, const std::string& what) {
   const std::string subject = what + " '" + path.c_str() + "'";
   bool is_encrypted = false;
-  Owned<EVP_PKEY> key(
+  OpenSslPtr<EVP_PKEY> key(
       PEM_read_bio_PrivateKey(open_pem(path, subject).get(), nullptr, &refuse_passphrase, &is_encrypted));
   ERR_clear_error();
   if (!key) throw_bad_file(subject + (is_encrypted ? " needs a passphrase" : " holds no private key in PEM form"));

@@ -9,8 +9,8 @@
 namespace rondo::detail {
 
 // At least one, in the file's order.
-Owned<STACK_OF(X509)> read_certificates(const std::filesystem::path& path, const std::string& what);
+OpenSslPtr<STACK_OF(X509)> read_certificates(const std::filesystem::path& path, const std::string& what);
 
-Owned<EVP_PKEY> read_key(const std::filesystem::path& path, const std::string& what);
+OpenSslPtr<EVP_PKEY> read_key(const std::filesystem::path& path, const std::string& what);
 
 }  // namespace rondo::detail

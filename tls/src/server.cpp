@@ -15,7 +15,7 @@ namespace {
 
 // One loop's server. Its connections share it.
 struct ServerSettings {
-  Owned<SSL_CTX> context;
+  OpenSslPtr<SSL_CTX> context;
   std::vector<tls::Identity> identities;  // the main one first
   std::vector<unsigned char> alpn;
   std::string client_authorities;  // their digests
