@@ -1,4 +1,6 @@
 // The thread pool in a forked child, at the process's exit, and when it gets no threads.
+#include <rondo/net.hpp>
+
 #include "files.hpp"
 
 namespace rondo::testing {
@@ -23,6 +25,12 @@ TEST_F(ChildUsingFiles, GetsThreadsOfItsOwn) {
   EXPECT_EQ(status_of_child([&] { use_the_threads(); }), 0);
   use_the_threads();
   EXPECT_EQ(contents("f"), "xxx");
+}
+
+TEST_F(ChildUsingFiles, CanLookUpNamesAsItsParentDid) {
+  const auto look_up = [] { EXPECT_FALSE(block_on([] { return net::resolve("localhost"); }).empty()); };
+  look_up();
+  EXPECT_EQ(status_of_child(look_up), 0);
 }
 
 TEST_F(ChildUsingFiles, CanWriteFromAStaticDestructor) {

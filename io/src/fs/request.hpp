@@ -16,8 +16,8 @@
 #include <stop_token>
 #include <string>
 
+#include "../thread_pool.hpp"
 #include "readiness.hpp"
-#include "thread_pool.hpp"
 
 namespace rondo::fs::impl {
 

@@ -1,4 +1,4 @@
-// Name resolution, on libuv's threads.
+// Name resolution, on threads of its own.
 #include <uv.h>
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include <rondo/detail/resource.hpp>
 #include <rondo/detail/stop_watcher.hpp>
 
+#include "../thread_pool.hpp"
 #include "endpoint.hpp"
 
 namespace rondo {
@@ -33,17 +34,15 @@ std::exception_ptr fault_in_host_name(const std::string& host, const std::string
   return nullptr;
 }
 
-// Blocks if there is no callback.
-int start_lookup(uv_getaddrinfo_t& request, uv_getaddrinfo_cb callback, const std::string& host, std::uint16_t port) {
+// Blocks. It goes through libuv, which encodes international names.
+std::vector<Endpoint> look_up(const std::string& host, std::uint16_t port, const std::string& what) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
-  return uv_getaddrinfo(&uv_loop_of_this_thread(), &request, callback, host.c_str(), std::to_string(port).c_str(),
-                        &hints);
-}
-
-using Answer = std::unique_ptr<addrinfo, decltype(&uv_freeaddrinfo)>;
-
-std::vector<Endpoint> endpoints_in(const Answer& answer) {
+  uv_loop_t unused{};  // a call with no callback only counts its request there
+  uv_getaddrinfo_t request{};
+  const int status = uv_getaddrinfo(&unused, &request, nullptr, host.c_str(), std::to_string(port).c_str(), &hints);
+  if (status < 0) std::rethrow_exception(make_uv_failure(status, what));
+  const std::unique_ptr<addrinfo, decltype(&uv_freeaddrinfo)> answer(request.addrinfo, &uv_freeaddrinfo);
   std::vector<Endpoint> endpoints;
   for (const addrinfo* entry = answer.get(); entry != nullptr; entry = entry->ai_next) {
     Endpoint& endpoint = endpoints.emplace_back();
@@ -55,49 +54,60 @@ std::vector<Endpoint> endpoints_in(const Answer& answer) {
 
 class NameLookup final : public Resource {
  public:
-  NameLookup(std::string what, Resolver<std::vector<Endpoint>> resolver)
-      : Resource(Nature::work), what_(std::move(what)), resolver_(std::move(resolver)) {}
+  NameLookup(const std::string& host, std::uint16_t port, const std::string& what,
+             Resolver<std::vector<Endpoint>> resolver)
+      : Resource(Nature::work), job_(make_ref<Job>(host, port, what)), resolver_(std::move(resolver)) {}
 
   [[nodiscard]] std::string_view kind() const noexcept override { return "name lookup"; }
 
-  void start(const std::string& host, std::uint16_t port, const std::stop_token& token, Site site) {
+  void start(const std::stop_token& token, Site site) {
     watcher_.watch(token, [this] {
-      resolver_.reject(cancellation_of(what_));
-      withdraw();
+      resolver_.reject(cancellation_of(job_->what));
       finish();
     });
-    request_.data = this;
-    if (const int status = start_lookup(request_, &on_done, host, port); status < 0) {
-      return reject_in_pending_phase(resolver_, make_uv_failure(status, what_));
-    }
-    retain();  // for the request
+    job_->submit();
+    job_->waiting = this;
     open(site);
     note_io();
   }
 
  private:
-  static void on_done(uv_getaddrinfo_t* request, int status, addrinfo* found) {
-    const auto self = Ref<NameLookup>::adopt(static_cast<NameLookup*>(request->data));
-    const Answer answer(found, &uv_freeaddrinfo);
-    if (!self->is_open()) return;
-    self->finish();
-    dispatch_io(self->site(), [&] {
-      if (status < 0) return self->resolver_.reject(make_uv_failure(status, self->what_));
-      try {
-        self->resolver_.resolve(endpoints_in(answer));
-      } catch (const std::bad_alloc&) {
-        self->resolver_.reject(std::current_exception());
-      }
+  // One that has begun cannot be stopped, so it may outlive the lookup and its loop.
+  struct Job final : BlockingJob {
+    Job(std::string name, std::uint16_t number, std::string subject)
+        : BlockingJob(Kind::name_lookup), host(std::move(name)), port(number), what(std::move(subject)) {}
+
+    void run() noexcept override try { endpoints = look_up(host, port, what); } catch (...) {
+      failure = std::current_exception();
+    }
+    void on_notice() override {
+      if (waiting != nullptr) waiting->on_answer();
+    }
+
+    std::string host;
+    std::uint16_t port;
+    std::string what;
+    std::vector<Endpoint> endpoints;
+    std::exception_ptr failure;
+    NameLookup* waiting = nullptr;  // only the loop touches it
+  };
+
+  void on_answer() {
+    const Ref<NameLookup> keep(*this);
+    finish();
+    current_loop->dispatch(site(), [this] {
+      job_->failure ? resolver_.reject(job_->failure) : resolver_.resolve(std::move(job_->endpoints));
     });
   }
 
-  // A lookup that has begun cannot be stopped. Its answer is dropped.
-  void withdraw() noexcept { uv_cancel(reinterpret_cast<uv_req_t*>(&request_)); }
-  void on_loop_end() noexcept override { withdraw(); }
-  void on_finish() noexcept override { watcher_.reset(); }
+  void on_loop_end() noexcept override {}
+  void on_finish() noexcept override {
+    watcher_.reset();
+    job_->waiting = nullptr;
+    job_->withdraw();
+  }
 
-  uv_getaddrinfo_t request_{};
-  std::string what_;
+  Ref<Job> job_;
   Resolver<std::vector<Endpoint>> resolver_;
   StopWatcher watcher_;
 };
@@ -114,7 +124,11 @@ Promise<std::vector<Endpoint>> find_endpoints(const std::string& host, std::uint
   } else if (auto fault = fault_in_host_name(host, what)) {
     reject_in_pending_phase(resolver, std::move(fault));
   } else {
-    make_ref<NameLookup>(what, resolver)->start(host, port, token, site);
+    try {
+      make_ref<NameLookup>(host, port, what, resolver)->start(token, site);
+    } catch (...) {
+      resolver.reject(std::current_exception());
+    }
   }
   return std::move(promise);
 }
@@ -122,10 +136,7 @@ Promise<std::vector<Endpoint>> find_endpoints(const std::string& host, std::uint
 std::vector<Endpoint> find_endpoints_blocking(const std::string& host, std::uint16_t port, const std::string& what) {
   if (const auto endpoint = Endpoint::numeric(host, port)) return {*endpoint};
   if (const auto fault = fault_in_host_name(host, what)) std::rethrow_exception(fault);
-  uv_getaddrinfo_t request{};
-  const int status = start_lookup(request, nullptr, host, port);
-  if (status < 0) std::rethrow_exception(make_uv_failure(status, what));
-  return endpoints_in({request.addrinfo, &uv_freeaddrinfo});
+  return look_up(host, port, what);
 }
 
 }  // namespace detail

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <mutex>
-#include <thread>
+#include <rondo/detail/thread.hpp>
 #include <utility>
 
 namespace rondo::detail {
@@ -56,14 +56,13 @@ class ThreadPool {
   // One thread is enough to go on with. The next job tries for the others again.
   void start_threads() {
     try {
-      for (; threads_ < size_; ++threads_) std::thread([this] { serve(); }).detach();
+      for (; threads_ < size_; ++threads_) start_thread("rondo-io", [this] { serve(); }).detach();
     } catch (...) {
       if (threads_ == 0) throw;
     }
   }
 
   [[noreturn]] void serve() noexcept {
-    pthread_setname_np(pthread_self(), "rondo-io");
     // The kernel sends these to the thread that writes, where they stay pending.
     sigset_t from_writes;
     sigemptyset(&from_writes);
