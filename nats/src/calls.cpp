@@ -78,6 +78,7 @@ void Calls::attempt(Call& call) {
   }
   if (call.retries_made == call.request.options.retries) std::string().swap(call.request.arguments);
   call.is_sent = true;
+  call.is_heard_of = false;
   call.sent_after = sweep_count_;
   call.silent_since = 0;
 }
@@ -87,6 +88,7 @@ void Calls::receive(Message message) {
   if (found == calls_.end()) return tell_to_stop(std::move(message.reply_to));
   Call& call = found->second;
   call.stop_subject = std::move(message.reply_to);
+  if (!std::exchange(call.is_heard_of, true)) earliest_newly_heard_ = std::min(earliest_newly_heard_, call.number);
   if (message.no_responder) return fail_attempt(call, errc::no_responder, "no process serves this function");
   if (message.dropped) {
     return fail(call, rondo::errc::queue_full,
@@ -129,6 +131,7 @@ void Calls::sweep() {
   ++sweep_count_;
   if (!transport_.is_up() || transport_.flushed() < flush_number_) return;
   for_each_safely(oldest_first_, [this](Call& call) { judge_silence(call); });
+  earliest_newly_heard_ = UINT64_MAX;
   flush_number_ = transport_.flush();
   flush_sweep_ = sweep_count_;
 }
@@ -137,11 +140,11 @@ void Calls::sweep() {
 void Calls::judge_silence(Call& call) noexcept {
   if (!call.is_sent || call.sent_after >= flush_sweep_) return;
   if (call.silent_since == 0) call.silent_since = sweep_count_ - 1;
+  if (!call.is_heard_of && call.number > earliest_newly_heard_) call.silent_since = sweep_count_;
   if (flush_sweep_ + 1 < call.silent_since + sweeps_in_silence_limit) return;
   fail_attempt(call, errc::responder_lost, [&] {
-    return std::format(
-        "the responder has been silent for {} ms{}", transport_.options.silence_limit.count(),
-        call.stop_subject.empty() ? "" : "; it died, or its heartbeats used up its allow_responses permission");
+    return std::format("the responder has been silent for {} ms{}", transport_.options.silence_limit.count(),
+                       call.is_heard_of ? "; it died, or its heartbeats used up its allow_responses permission" : "");
   });
 }
 

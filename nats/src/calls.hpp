@@ -5,6 +5,8 @@
 //  - Silence is counted in sweeps, not in time: a loop that was blocked does not blame responders whose heartbeats it
 //    has yet to read.
 //  - It is judged only by a flush that came back, so a busy or dead link to the server is not blamed on them either.
+//  - While earlier calls are only now being heard of, a request may be queued behind them on a responder's link, so its
+//    silence has not begun.
 #pragma once
 
 #include <cstdint>
@@ -52,6 +54,7 @@ class Calls : Pinned {
     StopWatcher watcher;
     unsigned retries_made = 0;
     bool is_sent = false;            // false while it waits to retry
+    bool is_heard_of = false;        // in this attempt
     std::uint64_t sent_after = 0;    // the number of a sweep
     std::uint64_t silent_since = 0;  // the same; 0 until the server is known to have the request
     std::string stop_subject;        // from the latest heartbeat
@@ -87,6 +90,7 @@ class Calls : Pinned {
   std::uint64_t sweep_count_ = 0;
   std::uint64_t flush_number_ = 0;  // of the latest that a sweep began
   std::uint64_t flush_sweep_ = 0;
+  std::uint64_t earliest_newly_heard_ = UINT64_MAX;  // the number of a call, since silence was last judged
 };
 
 }  // namespace rondo::nats::detail

@@ -22,6 +22,20 @@ TEST(NatsFaults, AKilledResponderFailsItsCallLongBeforeTheDeadline) {
   });
 }
 
+TEST(NatsFaults, AnswersToLaterCallsDoNotHideALostOne) {
+  const Server server;
+  const Responder responder(server);
+  const PlainClient mute(server, "rondo.call.unanswered");
+  with_connection(server.options(1s), [&](nats::Connection connection) -> Promise<void> {
+    const nats::RemotePool remote(connection, {.timeout = 10s});
+    bool has_settled = false;
+    const Promise<void> call = remote.run(nats::Function<void()>("unanswered")).finally([&] { has_settled = true; });
+    call.mark_handled();
+    while (!has_settled) co_await remote.run(nap, 10);
+    EXPECT_TRUE(failed(co_await call.settled(), nats::errc::responder_lost));
+  });
+}
+
 TEST(NatsFaults, ARetryGoesToAnotherResponder) {
   const Server server;
   Responder frozen(server);

@@ -76,6 +76,21 @@ TEST(NatsLink, ResultsThatQueueAtTheResponderAreNotTakenForLost) {
   });
 }
 
+TEST(NatsLink, RequestsThatQueueOnTheWayToTheResponderAreNotTakenForLost) {
+  const Server server;
+  const Proxy proxy(server, {.rate_to_client = slow});
+  with_connection(server.options(short_limit), [&](nats::Connection connection) -> Promise<void> {
+    const nats::Connection serving = co_await nats::connect(proxy.options());
+    nats::serve(serving, Pool(PoolOptions{.workers = 1}), complain, [](const std::string&) {});
+    co_await serving.flush();
+    std::vector<Promise<void>> calls(50);
+    std::ranges::generate(calls, [&] { return nats::RemotePool(connection).run(complain, std::string(50'000, 'x')); });
+    const auto results = co_await all(std::move(calls)).settled();
+    EXPECT_TRUE(results) << describe(results.error());
+    co_await serving.close();
+  });
+}
+
 TEST(NatsLink, NothingFromBeforeACutIsSentAfterIt) {
   const Server server;
   Responder responder(server);
