@@ -129,6 +129,7 @@ long open_descriptors() {
 TEST(NatsConnection, ClosesWhenItsLastHandleGoes) {
   const Server server;
   with_connection(server.options(), [&](nats::Connection) -> Promise<void> {
+    co_await sleep_for(1ms);  // the loop opens a descriptor for its first timer
     const long before = open_descriptors();
     for (int round = 0; round < 10; ++round) co_await nats::connect(server.url());
     const auto is_level = [&] { return open_descriptors() == before; };
