@@ -1,6 +1,5 @@
 #include "pinger.hpp"
 
-#include <rondo/detail/launch.hpp>
 #include <utility>
 
 namespace rondo::nats::detail {

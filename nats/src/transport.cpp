@@ -2,7 +2,6 @@
 #include "transport.hpp"
 
 #include <format>
-#include <rondo/detail/launch.hpp>
 
 namespace rondo::nats::detail {
 

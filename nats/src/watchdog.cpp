@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 
 #include <cstdint>
-#include <rondo/detail/launch.hpp>
 
 namespace rondo::nats::detail {
 namespace {
