@@ -6,6 +6,7 @@ if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
 endif()
 
 add_library(workloads OBJECT
+  workloads/computation.cpp
   workloads/loop.cpp
   workloads/message_matrix.cpp
   workloads/messages.cpp

@@ -17,7 +17,7 @@ import runs
 def find_programs(build, nodes):
     """Names each peer that is missing, and leaves it out."""
     programs = [runs.Program("rondo", "rondo", [str(build / "rondo_workloads")])]
-    for family in ("asio", "libuv"):
+    for family in ("asio", "libuv", "tbb"):
         for path in sorted((build / "peers").glob(f"peer_{family}*")):
             programs.append(runs.Program(family, path.name.removeprefix("peer_"), [str(path)]))
     for node in filter(None, map(shutil.which, nodes)):
@@ -44,7 +44,7 @@ def choose_rows(parser, names):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="where bench/ was built; the results are written there")
-    parser.add_argument("what", nargs="*", default=["headline"], help="headline, wide, or names of workloads")
+    parser.add_argument("what", nargs="*", default=["headline"], help="headline, wide, computation, or names of workloads")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of every workload")
     parser.add_argument("--node", action="append", default=["node"], help="another Node to run too")

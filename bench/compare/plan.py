@@ -46,6 +46,8 @@ WIDE = [
     Row("throw", "a throw that an await catches"),
     Row("timer_distinct", "start and cancel, 1M different durations"),
     Row("timer_refresh", "refresh one of 10,000 timers"),
+    Row("sleep_1ms", "sleep_for(1ms) on an idle loop", 1 / 1.05, ("asio",)),
+    Row("sleep_50us", "sleep_until, 50 µs ahead", 1 / 1.05, ("asio",)),
     Row("pingpong_await", "round trip with receive()"),
     Row("stream_closures", "a closure posted from a plain thread"),
     Row("call", "LoopHandle::call, 256 in flight"),
@@ -63,4 +65,13 @@ WIDE = [
     Row("idle", "CPU for an idle millisecond", by_cpu=True),
 ]
 
-SUITES = {"headline": HEADLINE, "wide": WIDE}
+TBB = ("tbb",)
+
+COMPUTATION = [
+    Row("map_cheap", "a square root, in a map of 100,000", 0.9, TBB),
+    Row("map_skewed", "the same, one run in 16 costing 1,000 times more", 0.95, TBB),
+    Row("reduce", "a square root, in a sum of 100,000", 0.9, TBB),
+    Row("fork_join", "a leaf, with a job for each half", 1, TBB),
+]
+
+SUITES = {"headline": HEADLINE, "wide": WIDE, "computation": COMPUTATION}

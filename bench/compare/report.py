@@ -2,7 +2,7 @@
 import math
 from xml.sax.saxutils import escape
 
-PEERS = {"asio": "Asio", "libuv": "libuv", "node": "Node"}
+PEERS = {"asio": "Asio", "libuv": "libuv", "node": "Node", "tbb": "oneTBB"}
 
 
 def nanoseconds(value):
@@ -17,19 +17,20 @@ def timing(figure, metric):
     return f"{nanoseconds(figure[metric])} ±{(max(times) - min(times)) / 2 / figure[metric]:.0%}"
 
 
-def cells(result):
+def cells(result, peers):
     figures, best = result["figures"], result["best_peer"]
     cpu = " / ".join(nanoseconds(figures[family]["cpu"]) for family in ("rondo", best) if family)
     target = f"{result['target']:.2g}x" if result["target"] else ""
     return [result["name"], result["operation"],
-            *(timing(figures.get(family), result["metric"]) for family in ("rondo", *PEERS)), cpu,
+            *(timing(figures.get(family), result["metric"]) for family in ("rondo", *peers)), cpu,
             f"{result['ratio']:.2f}x {PEERS[best]}" if best else "",
             target + {True: " met", False: " MISSED", None: ""}[result["met"]]]
 
 
 def table(results):
-    head = ["Workload", "One operation", "Rondo", *PEERS.values(), "CPU: Rondo / peer", "Speed-up", "Target"]
-    return markdown(head, map(cells, results))
+    peers = [peer for peer in PEERS if any(peer in result["figures"] for result in results)]
+    head = ["Workload", "One operation", "Rondo", *map(PEERS.get, peers), "CPU: Rondo / peer", "Speed-up", "Target"]
+    return markdown(head, (cells(result, peers) for result in results))
 
 
 def markdown(head, body):

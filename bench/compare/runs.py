@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Program:
-    family: str  # rondo, asio, libuv or node
+    family: str  # rondo, asio, libuv, node or tbb
     label: str
     command: list[str]
     runs: dict[str, list[tuple[float, float]]] = field(default_factory=dict)  # wall and CPU, by workload

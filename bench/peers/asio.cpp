@@ -65,6 +65,21 @@ void await(long n) {
   io.run();
 }
 
+asio::awaitable<void> sleep_often(long n, std::chrono::microseconds length) {
+  asio::steady_timer timer(co_await asio::this_coro::executor);
+  for (long i = 0; i < n; ++i) {
+    timer.expires_after(length);
+    co_await timer.async_wait(asio::use_awaitable);
+  }
+}
+
+template <long Microseconds>
+void sleeps(long n) {
+  asio::io_context io(1);
+  asio::co_spawn(io, sleep_often(n, std::chrono::microseconds(Microseconds)), asio::detached);
+  io.run();
+}
+
 void timers(long n, bool cancel) {
   asio::io_context io{1};
   std::deque<asio::steady_timer> all;
@@ -133,6 +148,8 @@ int main(int argc, char** argv) {
                             {"await", 10'000'000, await},
                             {"timer_cancel", 1'000'000, [](long n) { timers(n, true); }},
                             {"timer_fire", 1'000'000, [](long n) { timers(n, false); }},
+                            {"sleep_1ms", 200, sleeps<1000>},
+                            {"sleep_50us", 2000, sleeps<50>},
                             {"pingpong", 20'000, [](long n) { bounce(1, n); }},
                             {"pingpong_busy", 100'000, [](long n) { bounce(1, n, true); }},  // burns both cores
                             {"offload", 2'000'000, [](long n) { bounce(256, n); }},

@@ -38,6 +38,14 @@ void refresh(long n) {
   });
 }
 
+Promise<void> sleep_a_millisecond(long n) {
+  for (long i = 0; i < n; ++i) co_await rondo::sleep_for(1ms);
+}
+
+Promise<void> sleep_briefly(long n) {
+  for (long i = 0; i < n; ++i) co_await rondo::sleep_until(rondo::now() + 50us);
+}
+
 }  // namespace
 
 void add_timer_workloads(Workloads& all) {
@@ -47,6 +55,8 @@ void add_timer_workloads(Workloads& all) {
   all.push_back({"timer_distinct", 1'000'000,
                  [](long n) { start_and_cancel(n, [n](long i) { return 1ms * (1000 + (i * 7919 % n)); }); }});
   all.push_back({"timer_refresh", 2'000'000, refresh});
+  all.push_back({"sleep_1ms", 200, as_main(sleep_a_millisecond)});
+  all.push_back({"sleep_50us", 2000, as_main(sleep_briefly)});
 }
 
 }  // namespace bench

@@ -39,6 +39,7 @@ void add_timer_workloads(Workloads& all);
 void add_message_workloads(Workloads& all);
 void add_message_matrix(Workloads& all);
 void add_pool_workloads(Workloads& all);
+void add_computation_workloads(Workloads& all);
 
 inline Workloads all_workloads() {
   Workloads all;
@@ -47,6 +48,7 @@ inline Workloads all_workloads() {
   add_timer_workloads(all);
   add_message_workloads(all);
   add_pool_workloads(all);
+  add_computation_workloads(all);
   add_message_matrix(all);
   return all;
 }

@@ -1,7 +1,6 @@
 // sha256sum for whole folders. Pool workers hash, while the main loop walks, prints and keeps a 1 ms interval going.
 #include <getopt.h>
 
-#include <deque>
 #include <filesystem>
 #include <rondo/rondo.hpp>
 #include <string>
@@ -22,62 +21,49 @@ Folders are walked in the order of their names, without following the links in t
   --inline  hash on the main loop, to see the lag that the workers spare it
 )";
 
-class Checksums {
- public:
-  Checksums(Report& report, const rondo::Pool& pool, bool on_main_loop)
-      : report_(report), pool_(pool), on_main_loop_(on_main_loop) {}
+struct File {
+  std::string name;
+  bool is_spent = false;  // standard input, named once more
+};
+using Files = rondo::Port<File, void>;
 
-  Promise<void> add(std::string path) {
-    const auto stats = co_await rondo::fs::stat(path).settled();
-    if (path != "-" && stats && stats->is_directory()) co_return co_await add_folder(path);
-    co_await add_file(path);             // which also tells why a path cannot be read
-    if (path == "-") co_await printed_;  // one reader at a time
-  }
-
-  [[nodiscard]] Promise<void> finished() const { return printed_; }
-
- private:
-  Promise<void> add_folder(std::filesystem::path folder) {
-    const auto entries = co_await rondo::fs::list(folder).settled();
-    if (!entries) co_return report_.failure(folder, reason_for(entries.error()));
-    for (const rondo::fs::Entry& entry : *entries) {
-      if (entry.is_directory()) {
-        co_await add_folder(folder / entry.name);
-      } else if (entry.is_file()) {
-        co_await add_file(folder / entry.name);
-      } else {
-        report_.skip();
-      }
+// send() waits while the walk is far ahead of the output, which bounds the memory.
+Promise<void> walk_folder(std::filesystem::path folder, const Files& found, Report& report) {
+  const auto entries = co_await rondo::fs::list(folder).settled();
+  if (!entries) co_return report.failure(folder, reason_for(entries.error()));
+  for (const rondo::fs::Entry& entry : *entries) {
+    if (entry.is_directory()) {
+      co_await walk_folder(folder / entry.name, found, report);
+    } else if (entry.is_file()) {
+      co_await found.send({folder / entry.name});
+    } else {
+      report.skip();
     }
   }
+}
 
-  Promise<void> add_file(std::string name) {
-    // This is all the difference. spawn calls the function here and now, and the pool on a worker.
-    auto digest = on_main_loop_ ? rondo::spawn(sha256_of_file, name) : pool_.run(sha256_of_file, name);
-    printed_ = print_after(printed_, name, digest);
-    if (on_main_loop_) co_await rondo::yield();  // gives the interval its chance between files
-
-    // The walk stays only so far ahead of the output, which bounds the memory.
-    constexpr std::size_t most_ahead = 256;
-    ahead_.push_back(printed_);
-    if (ahead_.size() < most_ahead) co_return;
-    co_await ahead_.front();
-    ahead_.pop_front();
+Promise<void> walk(Paths paths, Files found, Report& report) {
+  bool has_named_input = false;
+  for (const std::string& path : paths) {
+    const auto stats = co_await rondo::fs::stat(path).settled();
+    // Hashing a path that cannot be read tells why.
+    co_await (path != "-" && stats && stats->is_directory()
+                  ? walk_folder(path, found, report)
+                  : found.send({path, path == "-" && std::exchange(has_named_input, true)}));
   }
+}
 
-  // Digests come in any order. Each line waits for the one before it.
-  Promise<void> print_after(Promise<void> previous_line, std::string name, Promise<std::string> digest) {
-    const rondo::Result<std::string> result = co_await digest.settled();
-    co_await previous_line;
-    result ? report_.digest(name, *result) : report_.failure(name, reason_for(result.error()));
-  }
-
-  Report& report_;
-  rondo::Pool pool_;
-  bool on_main_loop_;
-  Promise<void> printed_ = rondo::resolved();  // the last line so far
-  std::deque<Promise<void>> ahead_;
+struct Line {
+  std::string name, digest, failure;
 };
+
+Line hash(const File& file) {
+  try {
+    return {file.name, sha256_of_file(file.is_spent ? "/dev/null" : file.name), {}};
+  } catch (...) {
+    return {file.name, {}, reason_for(std::current_exception())};
+  }
+}
 
 // For the progress bar, which can do without what cannot be read.
 std::uint64_t total_size(const Paths& paths) {
@@ -116,12 +102,20 @@ Promise<int> checksum(Paths paths, bool on_main_loop) {
   rondo::Timer progress;
   if (shows_progress()) {
     progress = rondo::set_interval([&report] { report.draw_progress(); }, 50ms);
-    pool.run(total_size, paths).then([&report](std::uint64_t bytes) { report.expect(bytes); });
+    rondo::offload_blocking(total_size, paths).then([&report](std::uint64_t bytes) { report.expect(bytes); });
   }
 
-  Checksums checksums(report, pool, on_main_loop);
-  for (const std::string& path : paths) co_await checksums.add(path);
-  co_await checksums.finished();
+  auto [found, files] = rondo::make_channel<File, void>();
+  walk(paths, std::move(found), report);
+  const auto print = [&report](const Line& line) {
+    line.failure.empty() ? report.digest(line.name, line.digest) : report.failure(line.name, line.failure);
+  };
+  if (on_main_loop) {
+    for (; const auto file = co_await files.receive(); co_await rondo::yield()) print(hash(*file));
+  } else {
+    const auto lines = pool.pipe(std::move(files), hash);
+    while (const auto line = co_await lines.receive()) print(*line);
+  }
   co_await pool.close();
 
   heartbeat.cancel();

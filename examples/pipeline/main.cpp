@@ -1,5 +1,5 @@
-// Copies a file in upper case, through three stages on three threads: read, transform, write.
-// send() waits while the next stage is behind, so memory stays level whatever the file's size.
+// Copies a file in upper case, through three stages: this loop reads, a pool transforms, and a worker writes.
+// Each stage waits while the next is behind, so memory stays level whatever the file's size.
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -14,7 +14,7 @@ using Chunk = std::string;
 using Sink = rondo::Port<Chunk, void>;
 using Source = rondo::Port<void, Chunk>;
 
-// Each of the two channels holds at most 8 MiB. Chunks are moved, never copied.
+// The pipe holds 8 chunks before it, 8 inside and 8 after. Chunks are moved, never copied.
 constexpr std::size_t chunk_size = std::size_t{1} << 20U;
 constexpr rondo::ChannelOptions channel_options{.capacity = 8};
 
@@ -28,15 +28,9 @@ Promise<void> read_stage(Path input, Sink next) {
   }
 }
 
-void to_upper_case(Chunk& chunk) {
+Chunk to_upper_case(Chunk chunk) {
   for (char& byte : chunk) byte = byte >= 'a' && byte <= 'z' ? static_cast<char>(byte - 'a' + 'A') : byte;
-}
-
-Promise<void> transform_stage(rondo::Port<void, void>& /*parent*/, Source previous, Sink next) {
-  while (std::optional<Chunk> chunk = co_await previous.receive()) {
-    to_upper_case(*chunk);
-    co_await next.send(std::move(*chunk));
-  }
+  return chunk;
 }
 
 Promise<void> write_stage(rondo::Port<std::uint64_t, void>& parent, Source previous, Path output) {
@@ -54,14 +48,11 @@ Promise<void> write_stage(rondo::Port<std::uint64_t, void>& parent, Source previ
 }
 
 Promise<int> pipeline(Path input, Path output) {
-  auto raw = rondo::make_channel<Chunk, void>(channel_options);
-  auto upper = rondo::make_channel<Chunk, void>(channel_options);
-  const auto writer = rondo::start_worker<void, std::uint64_t>(write_stage, std::move(upper.second), output);
-
+  auto [sink, raw] = rondo::make_channel<Chunk, void>(channel_options);
+  Source upper = rondo::default_pool().pipe(std::move(raw), to_upper_case);
+  const auto writer = rondo::start_worker<void, std::uint64_t>(write_stage, std::move(upper), output);
   // Any stage's failure flows down to the writer, so only the writer's is reported. Those above it see a closed port.
-  rondo::start_worker<void, void>(transform_stage, std::move(raw.second), std::move(upper.first))
-      .on_error([](const std::exception_ptr&) {});
-  read_stage(input, std::move(raw.first)).mark_handled();
+  read_stage(input, std::move(sink)).mark_handled();
 
   const auto written = co_await writer.receive().settled();
   const std::string report = written ? std::to_string(**written) + " bytes" : rondo::describe(written.error());

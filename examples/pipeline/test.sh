@@ -13,8 +13,8 @@ fails_with() {
   [[ $status == "$1" && $(<errors) == *"$2"* ]]
 }
 
-# More than both channels hold.
-seq -f 'line %.0f of the café menu' 800000 >'in put'
+# More than the pipe holds.
+seq -f 'line %.0f of the café menu' 1000000 >'in put'
 "$pipeline" 'in put' output
 LC_ALL=C tr '[:lower:]' '[:upper:]' <'in put' | cmp - output
 

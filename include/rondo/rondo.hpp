@@ -1,6 +1,7 @@
 // Everything in rondo::rondo. HTTP has its own header and target.
 #pragma once
 
+#include <rondo/blocking.hpp>
 #include <rondo/broadcast_channel.hpp>
 #include <rondo/cancellation.hpp>
 #include <rondo/combinators.hpp>
@@ -20,8 +21,10 @@
 #include <rondo/promise.hpp>
 #include <rondo/readiness.hpp>
 #include <rondo/result.hpp>
+#include <rondo/select.hpp>
 #include <rondo/semaphore.hpp>
 #include <rondo/sendable.hpp>
+#include <rondo/shared_channel.hpp>
 #include <rondo/signal.hpp>
 #include <rondo/stop.hpp>
 #include <rondo/stream.hpp>

@@ -4,34 +4,10 @@ namespace rondo {
 namespace detail {
 namespace {
 
-class HandleCalls final : public Resource {
- public:
-  HandleCalls() : Resource(Nature::work) { set_busy(false); }
-  [[nodiscard]] std::string_view kind() const noexcept override { return "LoopHandle::call"; }
-
-  PendingCalls pending{*this};
-
- private:
-  void on_loop_end() noexcept override { pending.abandon(); }
-};
-
-struct LocalCalls {
-  Ref<HandleCalls> calls = make_ref<HandleCalls>();
-};
-
-struct ReplyByMail {
-  static std::exception_ptr unfinished() noexcept {
-    return cut_short(errc::closed, "LoopHandle::call: the loop ended before the function had finished");
-  }
-
-  void operator()(std::unique_ptr<RemoteCall> call) const noexcept {
-    trace_sent(call->homeward());
-    post_surely(*caller, [call = std::move(call), pending = calls]() mutable { pending->complete(std::move(call)); });
-  }
-
-  std::shared_ptr<LoopLink> caller;
-  PendingCalls* calls;  // they live for as long as their loop runs tasks
-};
+constexpr MailedCalls::Kind handle_call{
+    .name = "LoopHandle::call",
+    .unfinished = "LoopHandle::call: the loop ended before the function had finished",
+    .goes_to_a_loop = true};
 
 class Hold final : public Resource {
  public:
@@ -66,21 +42,12 @@ void trace_as_message(Task& task) {
   };
 }
 
-PendingCalls& pending_handle_calls() {
-  require_loop("LoopHandle::call");
-  HandleCalls& calls = *loop_local<LocalCalls>().calls;
-  if (!calls.is_open()) calls.open({});
-  return calls.pending;
-}
+MailedCalls& handle_calls() { return MailedCalls::of_this_loop<handle_call>(); }
 
-void send_call(const std::shared_ptr<LoopLink>& target, PendingCalls& calls, std::unique_ptr<RemoteCall>& call) {
+void send_call(const std::shared_ptr<LoopLink>& target, MailedCalls& calls, std::unique_ptr<RemoteCall>& call) {
   require_room(target.get(), "LoopHandle::call");
   RemoteCall& sent = *call;
-  Task task = [guard = CallGuard(std::move(call), ReplyByMail{current_loop->link, &calls})]() mutable {
-    if (!guard.call().claim()) return;
-    if (guard.call().may_suspend()) return std::move(guard).run_to_end();
-    guard.call().run();
-  };
+  Task task = calls.as_task(std::move(call));
   try {
     if (target) target->post(std::move(task));
   } catch (const std::bad_alloc&) {

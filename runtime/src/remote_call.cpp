@@ -24,11 +24,13 @@ void PendingCall::refuse(const std::exception_ptr& failure) noexcept {
 void PendingCalls::watch(RemoteCall& call, const std::stop_token& token) {
   call.cancellation_ = make_ref<RemoteCall::Cancellation>();
   call.cancellation_->token = token;
-  call.pending_->watcher.watch(token, [this, &pending = *call.pending_, cancellation = call.cancellation_] {
+  call.pending_->watcher.watch(token, [this, &call, &pending = *call.pending_, cancellation = call.cancellation_] {
     if (cancellation->claimed.exchange(true)) return;  // it is running, and settles when it returns
     if (withdrawals_ != nullptr) withdrawals_->fetch_add(1);
     stop_waiting_for_one();
     pending.promise.reject(cancellation_of("a queued call"));
+    // Another thread destroys the call only if it cannot send it back.
+    if (!current_loop->link->is_closed()) call.destroy_arguments(pending.promise.error());
   });
 }
 

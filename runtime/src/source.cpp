@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <rondo/detail/source.hpp>
 #include <thread>
 
@@ -32,6 +33,18 @@ void Source::let_work_gather(std::size_t just_delivered) noexcept { Loop::curren
 bool Source::loop_has_other_work() noexcept {
   const Loop& loop = Loop::current();
   return loop.immediates.holds_loop() || loop.timers.holds_loop() || loop.holding_work + loop.holding_waits > 1;
+}
+
+Source::Waits Source::other_waits(const Resource* ignored, std::size_t most) const noexcept {
+  Loop& loop = Loop::current();
+  Waits waits{.count = loop.timers.holding() + loop.immediates.holding()};
+  loop.resources.visit_while([&](Resource& resource) {
+    if (!resource.holds_loop() || &resource == this || &resource == ignored) return true;
+    waits.count += std::max<std::size_t>(1, resource.backlog());
+    waits.for_a_loop |= resource.waits_for_a_loop();
+    return waits.count < most;
+  });
+  return waits;
 }
 
 void Source::join_active() noexcept {

@@ -17,7 +17,7 @@
 #include <rondo/loop.hpp>
 #include <sstream>
 
-#include "support/support.hpp"
+#include "support/child_process.hpp"
 
 namespace rondo::testing {
 
@@ -46,21 +46,6 @@ class LoweredLimit {
   int resource_;
   rlimit usual_{};
 };
-
-// Runs `body` in a forked child, which then calls exit(). Gives its wait status: 0 unless it failed, crashed or hung.
-inline int status_of_child(auto body) {
-  std::fflush(nullptr);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    const std::exception_ptr failure = failure_of(body);
-    EXPECT_FALSE(failure) << describe(failure);
-    std::exit(::testing::Test::HasFailure() ? 1 : 0);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status;
-}
 
 // Permissions and some limits do not apply to root.
 inline constexpr uid_t nobody = 65534;

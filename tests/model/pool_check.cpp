@@ -165,6 +165,45 @@ void claiming() {
   caller.require_each_job_ran_once();
 }
 
+// The writer takes its jobs back, and pushes more, while two readers steal.
+void stealing() {
+  Caller caller(3);
+  const auto run = [](Job* job) {
+    if (job != nullptr) job->run();
+    return job != nullptr;
+  };
+  const auto fork_and_take_back = [&] {
+    caller.push(caller.jobs[0]);
+    caller.push(caller.jobs[1]);
+    run(caller.queue.take_back());
+    caller.push(caller.jobs[2]);
+    while (run(caller.queue.take_back())) {
+    }
+  };
+  const auto steal_one = [&] { run(caller.queue.steal()); };
+  run_threads({fork_and_take_back, steal_one, steal_one});
+  caller.require_each_job_ran_once();
+}
+
+// A keyed job's publication, against its one worker's parking.
+void waking_one_worker() {
+  detail::IdleWorkers idle_workers(2);
+  detail::Atomic<bool> has_job{false};
+  const auto loop = detail::make_ref<SleepingLoop>();
+  const auto submit = [&] {
+    has_job.store(true);
+    idle_workers.announce_job_for(1);
+  };
+  const auto serve = [&] {
+    detail::IdleWorkers::Member member(idle_workers, 1);
+    while (!has_job.load()) {
+      member.park(*loop, [] { return false; });
+      if (!has_job.load()) loop->event.wait();
+    }
+  };
+  run_threads({submit, serve});
+}
+
 using enum Start;
 
 const Scenario one_worker = serving({.workers = {looking}, .jobs_by_caller = {2}, .first_job_is_short = true});
@@ -176,6 +215,12 @@ const Scenario searcher_skipping =
 
 TEST(PoolClaims, EachJobIsClaimedOnceWhileTheTableWrapsAndGrows) { expect_correct({.preemptions = 2}, claiming); }
 
+TEST(PoolClaims, EachForkIsTakenBackOrStolenOnce) {
+  expect_correct({.preemptions = 2}, stealing);
+  expect_failure(data_race, without(Kind::memory_orders, "claim_queue.hpp", "take_back"), stealing);
+}
+
+TEST(PoolHandOff, OfAKeyedJob) { expect_correct({.preemptions = 3}, waking_one_worker); }
 TEST(PoolHandOff, ToOneWorker) { expect_correct({.preemptions = 3}, one_worker); }
 TEST(PoolHandOff, ToOneWorkerWhileFencesAreSkipped) { expect_correct({.preemptions = 3}, one_worker_skipping); }
 TEST(PoolHandOff, ToTwoWorkersThatAreAboutToPark) { expect_correct({.preemptions = 2}, about_to_park); }

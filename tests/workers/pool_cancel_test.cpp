@@ -27,6 +27,26 @@ LOOP_TEST(PoolCancel, AQueuedJobRejectsAtOnceFreesItsPlaceAndNeverStarts) {
   EXPECT_EQ(runs.count(), 0);
 }
 
+LOOP_TEST(PoolCancel, AQueuedJobGivesUpItsArgumentsAtOnceAndAPortAmongThemTellsWhy) {
+  const Pool pool = pool_of(1);
+  const Signal started;
+  const Signal release;
+  pool.run(hold_worker, started, release);
+  started.wait();
+  for (const JobOptions& route : {JobOptions(), {.priority = Priority::low}, {.key = 1}}) {
+    std::stop_source stop;
+    auto [ours, theirs] = int_channel();
+    const auto job = pool.run(
+        {.priority = route.priority, .key = route.key, .token = stop.get_token()}, [](IntPort) {}, std::move(theirs));
+    stop.request_stop();
+    EXPECT_TRUE(ours.is_closed());
+    co_await expect_rejection(job, errc::cancelled);
+    co_await expect_rejection(ours.receive(), errc::cancelled);
+    EXPECT_EQ(pool.queued(), 0U);
+  }
+  release.raise();
+}
+
 LOOP_TEST(PoolCancel, ARunningJobGetsTheTokenAndSettlesWhenItReturns) {
   const Pool pool = pool_of(1);
   const Signal started;

@@ -34,19 +34,82 @@ LOOP_TEST(PoolEnd, ADeadWorkerFailsOnlyItsOwnJobsAndIsReplaced) {
   co_await bystander;
 }
 
-LOOP_TEST(PoolEnd, AnInitThatAlwaysThrowsIsRetriedAFewTimesAndThenFailsTheJobs) {
+void throw_until_mended(Signal attempts, Signal mended) {
+  attempts.raise();
+  if (mended.count() == 0) throw Crash();
+}
+
+LOOP_TEST(PoolEnd, AnInitThatThrowsFailsTheJobsAndIsTriedAgainForLaterOnes) {
   const Signal attempts;
-  const auto broken = [](Signal count) {
-    count.raise();
-    throw Crash();
-  };
-  const Pool pool({.workers = 2}, broken, attempts);
-  for (int job = 0; job < 3; ++job) {
-    const std::exception_ptr failure = co_await rejection_of(pool.run(twice, 1));
-    EXPECT_TRUE(is_crash(failure));
+  const Signal mended;
+  const Pool pool({.workers = 2}, throw_until_mended, attempts, mended);
+  EXPECT_TRUE(is_crash(co_await rejection_of(pool.run(twice, 1))));
+  EXPECT_GE(attempts.count(), 2 * 3);
+  EXPECT_TRUE(is_crash(co_await rejection_of(pool.run({.key = 1}, twice, 1))));
+  mended.raise();
+  while (!co_await pool.run(twice, 1).settled()) co_await sleep_for(10ms);
+  for (const int key : {0, 1}) co_await expect_value(pool.run({.key = key}, twice, key), 2 * key);
+}
+
+LOOP_TEST(PoolEnd, ThePauseBetweenTriesGrows) {
+  const Signal attempts;
+  const time_point began = now();
+  const Pool pool({.workers = 1}, throw_until_mended, attempts, Signal());
+  while (attempts.count() < 5) {
+    EXPECT_TRUE(is_crash(co_await rejection_of(pool.run(twice, 1))));
+    co_await sleep_for(1ms);
   }
-  co_await pool.close();
-  EXPECT_EQ(attempts.count(), 2 * 3);
+  EXPECT_GE(now() - began, 5ms + 20ms + 80ms + 320ms);
+}
+
+LOOP_TEST(PoolEnd, OnlyTheKeyedJobsOfAWorkerThatCannotStartFail) {
+  const auto throw_on_second_worker = [] {
+    std::array<char, 16> name{};
+    pthread_getname_np(pthread_self(), name.data(), name.size());
+    if (name.data() == std::string_view("pool 1")) throw Crash();
+  };
+  const Pool pool({.workers = 2}, throw_on_second_worker);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_TRUE(is_crash(co_await rejection_of(pool.run({.key = 1}, twice, 1))));
+    co_await expect_value(pool.run({.key = 0}, twice, 1), 2);
+    co_await expect_value(pool.run(twice, 1), 2);
+  }
+}
+
+TEST(PoolEnd, DroppingThePoolDoesNotWaitForInitOrForItsState) {
+  const Signal started;
+  const Signal dropped;
+  const Signal ended;
+  const auto slow_init = [](Signal has_started, Signal is_dropped, Signal has_ended) {
+    hold_worker(has_started, is_dropped);
+    return raise_at_end(has_ended);
+  };
+  block_on([&] {
+    {
+      const Pool pool({.workers = 1}, slow_init, started, dropped, ended);
+      started.wait();
+    }
+    set_immediate([&] { dropped.raise(); });
+  });
+  EXPECT_EQ(ended.count(), 1);
+}
+
+TEST(PoolEnd, AResultForACallerThatHasEndedIsDestroyed) {
+  const Pool pool = pool_of(2);
+  const Signal started;
+  const Signal release;
+  const auto give_back_later = [](IntPort port, Signal has_started, Signal is_released) {
+    hold_worker(has_started, is_released);
+    return port;
+  };
+  auto [ours, theirs] = int_channel();
+  block_on([&] {
+    pool.run(give_back_later, std::move(theirs), started, release);
+    started.wait();
+    exit_loop(0);
+  });
+  release.raise();
+  EXPECT_EQ(block_on([&] { return ours.receive(); }), std::nullopt);
 }
 
 TEST(PoolEnd, AWorkerThatAlwaysDiesBeforeItsFirstJobIsGivenUp) {
@@ -58,7 +121,7 @@ TEST(PoolEnd, AWorkerThatAlwaysDiesBeforeItsFirstJobIsGivenUp) {
   const Pool pool({.workers = 1}, doomed, ended);
   ended.wait(3);
   EXPECT_THROW(block_on([&] { return pool.run(twice, 1); }), Crash);
-  EXPECT_EQ(ended.count(), 3);
+  EXPECT_LE(ended.count(), 4);
 }
 
 LOOP_TEST(PoolEnd, AnInitThatThrowsOnceCostsNoJob) {

@@ -1,4 +1,5 @@
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -55,6 +56,11 @@ std::size_t parallelism_within(std::optional<double> quota) {
                     : static_cast<double>(std::thread::hardware_concurrency());
   cpus = std::min(cpus, quota.value_or(cpus));
   return std::max<std::size_t>(1, static_cast<std::size_t>(cpus));
+}
+
+void use_the_process_cpus() noexcept {
+  cpu_set_t cpus;
+  if (sched_getaffinity(getpid(), sizeof cpus, &cpus) == 0) sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 }  // namespace detail

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
 #include <rondo/parallelism.hpp>
+
+#include "pool_worker.hpp"
+#include "process_exit.hpp"
 
 namespace rondo::detail {
 namespace {
@@ -14,13 +16,31 @@ PoolOptions checked(PoolOptions options) {
   if (options.workers > most_workers) {
     throw Error(std::errc::invalid_argument, "Pool: workers must be at most " + std::to_string(most_workers));
   }
-  if (options.max_queue == 0 || options.max_jobs_per_worker == 0) {
-    throw Error(std::errc::invalid_argument, "Pool: max_queue and max_jobs_per_worker must be at least 1");
-  }
+  if (options.max_queue == 0) throw Error(std::errc::invalid_argument, "Pool: max_queue must be at least 1");
   return options;
 }
 
 }  // namespace
+
+std::shared_ptr<PoolCore> PoolCore::start(PoolOptions chosen, WorkerInit worker_init) {
+  const auto pool = std::make_shared<PoolCore>(std::move(chosen), std::move(worker_init));
+  pool->threads_.reserve(pool->workers());
+  end_at_exit(pool);
+  try {
+    for (std::size_t index = 0; index < pool->workers(); ++index) {
+      const std::scoped_lock lock(pool->mutex_);
+      pool->threads_.push_back(start_thread(
+          pool->options.name + " " + std::to_string(index), [pool, index] { run_pool_worker(*pool, index); },
+          pool->options.loop.stack_size));
+      ++pool->running_threads_;
+    }
+  } catch (...) {
+    pool->end_workers();
+    pool->join();
+    throw;
+  }
+  return pool;
+}
 
 PoolCore::PoolCore(PoolOptions chosen, WorkerInit worker_init)
     : options(checked(std::move(chosen))), init(std::move(worker_init)) {
@@ -31,73 +51,142 @@ PoolCore::~PoolCore() {
   if (observation.observer != nullptr) observation.observer->on_pool_end(*this);
 }
 
-bool PoolCore::add_caller(const std::shared_ptr<Caller>& caller) {
-  const std::lock_guard lock(mutex_);
-  if (is_closing()) return false;
-  for (Slot& slot : slots_) slot.room.reserve(std::bit_ceil(callers_.size() + 1));
+bool PoolCore::add_caller(Caller& caller, bool continues) {
+  const std::scoped_lock lock(mutex_);
+  if (ending_ || (is_closing() && !continues)) return false;
   callers_.push_back(caller);
-  callers_version_.fetch_add(1);
   return true;
 }
 
-void PoolCore::remove_caller(const Caller& caller) noexcept {
+void PoolCore::remove_caller(Caller& caller) noexcept {
+  unlist(caller);
   std::unique_lock lock(mutex_);
-  std::erase_if(callers_, [&](const auto& other) { return other.get() == &caller; });
-  callers_version_.fetch_add(1);
+  caller.unlink();
   if (is_closing() && callers_.empty()) end_workers(std::move(lock));
+}
+
+void PoolCore::list(const std::shared_ptr<Caller>& caller) {
+  for (Slot& slot : slots_) slot.room.reserve(std::bit_ceil(listed_.size() + 1));
+  listed_.push_back(caller);
+  caller->is_listed = true;
+  listing_version_.fetch_add(1);
+}
+
+void PoolCore::unlist(Caller& caller) noexcept {
+  if (!caller.is_listed) return;
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(listed_, [&](const auto& other) { return other.get() == &caller; });
+  caller.is_listed = false;
+  caller.limit.store(0);
+  listing_version_.fetch_add(1);
 }
 
 void PoolCore::refresh_cursors(std::size_t index) noexcept {
   Slot& slot = slots_[index];
   slot.cursors.clear();  // without the mutex, since a caller may die with users' results in it
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (slot.cursors.capacity() < slot.room.capacity()) slot.cursors.swap(slot.room);
-  for (const auto& caller : callers_) slot.cursors.push_back({.caller = caller});
+  for (const auto& caller : listed_) slot.cursors.push_back({.caller = caller});
 }
 
-std::size_t PoolCore::count_queued(bool with_withdrawn) const noexcept {
-  std::ptrdiff_t count = 0;
-  for (const auto& caller : callers_) {
-    const std::ptrdiff_t withdrawn = with_withdrawn ? 0 : caller->withdrawn.load();
-    count += std::max<std::ptrdiff_t>(0, static_cast<std::ptrdiff_t>(caller->jobs.size()) - withdrawn);
+PoolCore::Backlog PoolCore::count_queued() const noexcept {
+  Backlog backlog{.from_outside = lanes.size()};
+  std::size_t withdrawn_forks = 0;
+  for (const auto& caller : listed_) {
+    (caller->is_worker ? backlog.forks : backlog.from_outside) += caller->jobs.size();
+    (caller->is_worker ? withdrawn_forks : backlog.withdrawn) += std::max<std::ptrdiff_t>(0, caller->withdrawn.load());
   }
-  return static_cast<std::size_t>(count);
+  backlog.from_outside -= std::min(backlog.from_outside, backlog.withdrawn);
+  backlog.forks -= std::min(backlog.forks, withdrawn_forks);
+  return backlog;
 }
 
 std::size_t PoolCore::queued() {
-  const std::lock_guard lock(mutex_);
-  return count_queued(false);
+  if (is_inherited()) return 0;
+  const std::scoped_lock lock(mutex_);
+  const Backlog backlog = count_queued();
+  return backlog.from_outside + backlog.forks;
 }
 
-PoolClient::Admission PoolCore::admit(Caller& caller) {
+PoolClient::Admission PoolCore::admit(const std::shared_ptr<Caller>& caller, bool continues) {
   // A cancelled job stays in the queue until a worker gets to it. These are bounded too, for when none does.
   constexpr std::size_t most_withdrawn = std::size_t{1} << 20U;
   constexpr std::size_t largest_share = std::size_t{1} << 16U;
+  constexpr std::chrono::milliseconds longest_wait_for_retry{100};
 
-  const std::lock_guard lock(mutex_);
-  if (is_closing() || failed_for_good_ == workers()) return PoolClient::Admission::refused;
-  if (failure_) {
-    failure_ = nullptr;
-    troubled_.store(false);
-    retry_.notify_all();
+  const std::scoped_lock lock(mutex_);
+  if (ending_ || !caller->linked() || (is_closing() && !continues)) return PoolClient::Admission::refused;
+  if (failure_ && std::chrono::steady_clock::now() + longest_wait_for_retry < next_retry_) {
+    return PoolClient::Admission::refused;
   }
-  const std::size_t waiting = count_queued(false);
-  if (waiting >= options.max_queue || count_queued(true) >= waiting + most_withdrawn) {
+  restart_failed_workers();
+  if (!caller->is_listed) list(caller);
+
+  if (caller->is_worker) {
+    const std::size_t waiting = caller->jobs.size() + lanes.size();
+    const std::size_t bound = options.max_queue + std::min(most_queued_forks, SIZE_MAX - options.max_queue);
+    if (waiting >= bound) return PoolClient::Admission::queue_full;
+    caller->limit.store(caller->submitted + std::min(bound - waiting, largest_share));
+    return PoolClient::Admission::granted;
+  }
+  const Backlog backlog = count_queued();
+  if (backlog.from_outside >= options.max_queue || backlog.withdrawn >= most_withdrawn) {
     return PoolClient::Admission::queue_full;
   }
-  const std::size_t share = std::min((options.max_queue - waiting - 1) / callers_.size(), largest_share);
-  for (const auto& each : callers_) each->limit.store(each->jobs.pushed() + share + (each.get() == &caller ? 1 : 0));
+  const std::size_t share = std::min((options.max_queue - backlog.from_outside - 1) / listed_.size(), largest_share);
+  for (const auto& each : listed_) {
+    if (!each->is_worker) each->limit.store(each->submitted + share + (each == caller ? 1 : 0));
+  }
   return PoolClient::Admission::granted;
 }
 
 std::exception_ptr PoolCore::failure() {
-  const std::lock_guard lock(mutex_);
-  return failure_;
+  const std::scoped_lock lock(mutex_);
+  if (!ending_) return failure_;
+  return make_failure(errc::closed, [this] { return "Pool::run: pool '" + options.name + "' has ended"; });
+}
+
+void PoolCore::ask_for_retry() noexcept {
+  const std::scoped_lock lock(mutex_);
+  restart_failed_workers();
+}
+
+void PoolCore::restart_failed_workers() noexcept {
+  if (std::exchange(failed_workers_, 0) == 0) return;
+  failure_ = nullptr;
+  troubled_.store(is_closing());
+  ++retries_;
+  changed_.notify_all();
+}
+
+void PoolCore::report_failure(std::size_t index, const std::exception_ptr& failure,
+                              time_point earliest_retry) noexcept {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t retries = retries_;
+  next_retry_ = std::max(next_retry_, earliest_retry);
+  troubled_.store(true);  // a caller whose keyed job is not among those below sees this, and asks for a retry
+  if (++failed_workers_ == workers()) {
+    failure_ = failure;
+    tell_clients();
+  }
+  lock.unlock();
+  for (LanedJob& job : lanes.take_keyed(index)) {
+    if (!job.caller->claim(index, job.call)) continue;
+    job.call->fail(failure);
+    job.caller->send_back(index, std::move(job.call));
+  }
+  lock.lock();
+  changed_.wait(lock, [&] { return ending_ || retries_ != retries; });
+}
+
+void PoolCore::pause_until(time_point time) noexcept {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, time, [this] { return ending_; });
 }
 
 void PoolCore::tell_clients() noexcept {
   troubled_.store(true);
-  for (const auto& caller : callers_) caller->review->wake();
+  for (Caller& caller : callers_) caller.review->wake();
 }
 
 void PoolCore::close() noexcept {
@@ -109,7 +198,9 @@ void PoolCore::close() noexcept {
 
 void PoolCore::end_workers(std::unique_lock<std::mutex> lock) noexcept {
   if (std::exchange(ending_, true)) return;
-  retry_.notify_all();
+  closing_.store(true);
+  tell_clients();
+  changed_.notify_all();
   lock.unlock();  // terminate() runs users' stop callbacks, and the slots' links no longer change
   for (const Slot& slot : slots_) {
     if (slot.link) slot.link->terminate(0);
@@ -118,56 +209,33 @@ void PoolCore::end_workers(std::unique_lock<std::mutex> lock) noexcept {
 
 void PoolCore::when_ended(Task notice) {
   std::unique_lock lock(mutex_);
-  if (ended_threads_ != workers()) return end_notices_.push_back(std::move(notice));
+  if (running_threads_ != 0) return end_notices_.push_back(std::move(notice));
   lock.unlock();
   notice();
 }
 
+void PoolCore::join() noexcept {
+  const bool is_own_thread = this_pool_thread.pool == this;
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return running_threads_ == (is_own_thread ? 1 : 0); });
+  if (is_own_thread) return;
+  std::vector<Thread> ended = std::exchange(threads_, {});
+  lock.unlock();
+  for (Thread& thread : ended) thread.join();
+}
+
 std::shared_ptr<LoopLink> PoolCore::new_worker_link(std::size_t index) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (ending_) return nullptr;
   return slots_[index].link = std::make_shared<LoopLink>();
 }
 
-void PoolCore::report_failure(std::exception_ptr failure, bool passing) {
-  std::unique_lock lock(mutex_);
-  ++(passing ? failed_for_now_ : failed_for_good_);
-  if (failed_for_now_ + failed_for_good_ == workers()) {
-    failure_ = std::move(failure);
-    tell_clients();
-  }
-  if (!passing) return;
-  if (!ending_) retry_.wait_for(lock, std::chrono::seconds(1));
-  --failed_for_now_;
-}
-
 void PoolCore::report_thread_end() {
   std::unique_lock lock(mutex_);
-  if (++ended_threads_ != workers()) return;
+  changed_.notify_all();
+  if (--running_threads_ != 0) return;
   lock.unlock();  // no notice is added from here on
   for (Task& notice : std::exchange(end_notices_, {})) notice();
-}
-
-PoolThreads::PoolThreads(PoolOptions options, WorkerInit init)
-    : core(std::make_shared<PoolCore>(std::move(options), std::move(init))) {
-  threads_.reserve(core->workers());
-  try {
-    for (std::size_t index = 0; index < core->workers(); ++index) {
-      threads_.push_back(start_thread(
-          core->options.name + " " + std::to_string(index), [pool = core, index] { run_pool_worker(*pool, index); },
-          core->options.loop.stack_size));
-    }
-  } catch (...) {
-    end_and_join();
-    throw;
-  }
-}
-
-void PoolThreads::end_and_join() noexcept {
-  core->end_workers();
-  const std::lock_guard lock(mutex_);
-  if (pool_of_this_thread() == core.get()) return;  // a job held the last handle
-  for (Thread& thread : std::exchange(threads_, {})) thread.join();
 }
 
 }  // namespace rondo::detail

@@ -14,14 +14,13 @@ void serve_first(WaitQueue<PortWaiter>& waiters) {
   }
 }
 
-// Why a port that is being destroyed now is going, if it is a failure.
+}  // namespace
+
 std::exception_ptr failure_in_progress() noexcept {
   if (std::exception_ptr cause = FailureScope::current()) return cause;
   if (std::uncaught_exceptions() == 0) return nullptr;
   return make_failure(errc::closed, "Port::receive: an exception destroyed the other end, so the stream is incomplete");
 }
-
-}  // namespace
 
 std::size_t checked_capacity(std::size_t capacity) {
   if (capacity == 0) throw Error(std::errc::invalid_argument, "a port's capacity must be at least 1");
@@ -52,7 +51,9 @@ void PortCore::throw_over_limit() {
                                     " messages are unread; use send(), which waits for the receiver");
 }
 
-std::exception_ptr PortCore::send_refused() { return make_failure(errc::closed, "Port::send: the port is closed"); }
+std::exception_ptr PortCore::send_refused() noexcept {
+  return make_failure(errc::closed, "Port::send: the port is closed");
+}
 
 void PortCore::bind(std::string_view operation, Site site) {
   require_loop(operation);
@@ -121,6 +122,14 @@ void PortCore::close(std::exception_ptr failure) noexcept {
   activate();
 }
 
+void PortCore::close_implicitly(std::exception_ptr failure) noexcept {
+  if (!failure && requires_explicit_close_ && !own_side().closed.load()) {
+    failure =
+        make_failure(errc::closed, "Port::receive: the loop that fed this port ended, so the stream is incomplete");
+  }
+  close(std::move(failure));
+}
+
 // A worker decides for its own port.
 void PortCore::on_last_handle() noexcept {
   if (worker_ == nullptr) let_go();
@@ -129,7 +138,7 @@ void PortCore::on_last_handle() noexcept {
 void PortCore::let_go() noexcept {
   if (listener_) return;
   const Ref<PortCore> keep(*this);
-  close(own_side().closed.load() ? nullptr : failure_in_progress());
+  close_implicitly(own_side().closed.load() ? nullptr : failure_in_progress());
   // A receive() that is waiting still gets what has arrived. Nothing else can read it now.
   receives_ = false;
   if (receivers_.empty()) stop_reading();
@@ -248,7 +257,7 @@ void PortCore::on_finish() noexcept {
 }
 
 void PortCore::on_loop_end() noexcept {
-  close(FailureScope::current());
+  close_implicitly(FailureScope::current());
   senders_.clear();
   receivers_.clear();
   awaits_epilogue_ = false;

@@ -8,6 +8,7 @@
 #include <rondo/detail/gathering.hpp>
 #include <rondo/promise.hpp>
 #include <stdexcept>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -91,7 +92,7 @@ struct Slots<std::tuple<Ts...>> {
 // Collects the inputs into `Collected`. hear(gathering, index, state) either fills a slot and returns true, or
 // decides the outcome. conclude(gathering) decides it once every slot is filled.
 template <class Outcome, class Collected, class Inputs, class Hear, class Conclude>
-Promise<Outcome> collect(const char* operation, Inputs inputs, Hear hear, Conclude conclude) {
+Promise<Outcome> collect(std::string_view operation, Inputs inputs, Hear hear, Conclude conclude) {
   require_loop(operation);
   const std::size_t count = count_inputs(inputs);
   return gather<Outcome, Slots<Collected>>([&](auto& gathering) {

@@ -3,7 +3,7 @@
 
 #include <concepts>
 #include <memory>
-#include <rondo/detail/remote_call.hpp>
+#include <rondo/detail/mailed_calls.hpp>
 #include <rondo/promise.hpp>
 #include <stop_token>
 #include <utility>
@@ -21,8 +21,8 @@ bool post_surely(const LoopHandle& target, Task&& task) noexcept;
 // Throws queue_full if the loop, which may be null, has too many tasks waiting.
 void require_room(const LoopLink* loop, const char* operation);
 void trace_as_message(Task& task);
-PendingCalls& pending_handle_calls();
-void send_call(const std::shared_ptr<LoopLink>& target, PendingCalls& calls, std::unique_ptr<RemoteCall>& call);
+MailedCalls& handle_calls();
+void send_call(const std::shared_ptr<LoopLink>& target, MailedCalls& calls, std::unique_ptr<RemoteCall>& call);
 
 template <class F>
 concept NotStopToken = !std::same_as<std::decay_t<F>, std::stop_token>;
@@ -66,9 +66,9 @@ class LoopHandle {
   // A call that has not started never will, once `token` is stopped. `function` gets the token if it takes one first.
   template <class F, class... Args>
   auto call(const std::stop_token& token, F&& function, Args&&... args) const {
-    detail::PendingCalls& calls = detail::pending_handle_calls();
-    return calls.issue([&](auto& remote) { detail::send_call(link_, calls, remote); }, token, std::forward<F>(function),
-                       std::forward<Args>(args)...);
+    detail::MailedCalls& calls = detail::handle_calls();
+    return calls.pending.issue([&](auto& remote) { detail::send_call(link_, calls, remote); }, token,
+                               std::forward<F>(function), std::forward<Args>(args)...);
   }
 
   bool operator==(const LoopHandle&) const = default;

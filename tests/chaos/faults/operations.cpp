@@ -89,6 +89,12 @@ Promise<int> broadcast() {
   co_return message ? message->value() : 0;
 }
 
+Promise<int> first_of(Port<void, int> port) {
+  const auto [unused, silent] = make_channel<int, void>();
+  const auto selected = co_await select(silent, port);
+  co_return std::get<1>(selected).value_or(0);
+}
+
 }  // namespace
 
 constexpr bool moves = true;
@@ -262,6 +268,33 @@ std::vector<Operation> worker_operations() {
              .then([](const std::vector<Fragile>& values) { return values[1].value(); });
        },
        moves},
+      {"MapOfAView",
+       [](auto& around) {
+         const auto later = [](int value) { return resolved(value); };
+         return around.pool.map(std::views::single(answer), later).then([](std::vector<int> values) {
+           return values[0];
+         });
+       }},
+      {"Reduce", [](auto& around) { return around.pool.reduce(std::vector{20, 20}, 2, std::identity(), std::plus()); }},
+      {"KeyedJob",
+       [](auto& around) { return around.pool.run({.priority = Priority::low, .key = 1}, [] { return answer; }); }},
+      {"Fork",
+       [](auto& around) {
+         return around.pool.run([](Pool own) { return own.run([] { return answer; }); }, around.pool);
+       }},
+      {"Pipe",
+       [](auto& around) {
+         auto [sink, source] = make_channel<int, void>();
+         sink.post(answer);
+         return first_of(around.pool.pipe(std::move(source), [](int value) { return value; }));
+       }},
+      {"SharedChannel",
+       [](auto&) {
+         auto [sender, inbox] = make_shared_channel<int>({.capacity = 1});
+         sender.post(answer);
+         sender.send(0).mark_handled();
+         return first_of(std::move(inbox));
+       }},
       {"PoolLifetime",
        [](auto&) {
          const Pool pool({.workers = 2}, [] { return answer; });

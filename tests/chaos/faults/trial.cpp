@@ -50,6 +50,7 @@ Verdict run_in_folder(const Operation& operation, const Trial& trial, const std:
   const LoopOptions options{.on_unhandled = [&](const std::exception_ptr& failure) { note(verdict, failure); }};
   verdict.exit_code = run([&] { return attempt_twice(operation, trial, around, verdict); }, options);
   verdict.struck |= disarm();
+  block_on([&] { return pool.close(); });  // a job may hold a copy
   return verdict;
 }
 

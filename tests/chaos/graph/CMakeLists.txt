@@ -1,2 +1,2 @@
 rondo_add_tests(graph rondo::workers)
-target_sources(graph_tests PRIVATE actor.cpp endpoint.cpp ledger.cpp)
+target_sources(graph_tests PRIVATE actor.cpp endpoint.cpp funnel.cpp ledger.cpp)

@@ -52,6 +52,7 @@ Promise<void> Actor::play() {
     if (pause > 40) co_await yield();
   }
   winding_down_ = true;
+  script_.shared = {};
   for (const auto& endpoint : std::vector(endpoints_)) endpoint->wind_down();
   if (kind_ == Kind::guest) hang_up();
   while (!promises_.empty()) {
@@ -78,6 +79,8 @@ void Actor::step() {
     if (pick(4) != 0) return script_.pool.run([] { exit_loop(planned_exit_code); }).mark_handled();
     // No job waits for the main loop, so it alone may wait for them all.
     if (kind_ == Kind::owns_loop && script_.to_parent == nullptr) await(script_.pool.close());
+  } else if (roll < 85) {
+    if (shared_stream_ != nullptr) transmit_shared(*this, script_.shared, *shared_stream_);
   } else {
     std::erase_if(endpoints_, [](const auto& endpoint) { return !endpoint->is_held(); });
     if (!endpoints_.empty()) use_port(*std::shared_ptr(endpoints_[pick(endpoints_.size())]));
@@ -103,6 +106,11 @@ void Actor::use_port(Endpoint& endpoint) {
 
 std::stop_token Actor::pick_token() {
   return pick(3) == 0 ? ledger.stops[pick(ledger.stops.size())].get_token() : std::stop_token();
+}
+
+std::shared_ptr<Endpoint> Actor::pick_receiving() {
+  const auto picked = endpoints_.empty() ? nullptr : endpoints_[pick(endpoints_.size())];
+  return picked && picked->is_receiving() ? picked : nullptr;
 }
 
 Endpoint& Actor::add(Endpoint::Held held, Stream& outgoing) {
@@ -133,7 +141,7 @@ std::unique_ptr<Cargo> Actor::pack_any(const Endpoint* carrier) {
 }
 
 Script Actor::script_for(LoopRecord* record) {
-  Script script{&ledger, record, random_(), script_.pool, script_.loops};
+  Script script{&ledger, record, random_(), script_.pool, script_.loops, script_.shared};
   script.loops.push_back(this_loop());
   return script;
 }
@@ -176,7 +184,11 @@ Promise<void> Actor::watch_child(Promise<int> exit, const LoopRecord& record) {
 
 auto Actor::somewhere(auto issue) {
   if (script_.loops.empty() || pick(2) == 0) {
-    return issue([this](auto... call) { return script_.pool.run(std::move(call)...); });
+    const JobOptions route{.priority = static_cast<Priority>(pick(3)),
+                           .key = pick(3) == 0 ? std::optional(pick(4)) : std::nullopt};
+    return issue([&](const std::stop_token& token, auto... call) {
+      return script_.pool.run({route.priority, route.key, token}, std::move(call)...);
+    });
   }
   return issue([this](auto... call) { return script_.loops[pick(script_.loops.size())].call(std::move(call)...); });
 }
@@ -204,8 +216,9 @@ Promise<void> Actor::call_elsewhere(Entry& entry) {
 }
 
 Promise<void> Actor::send_guest(LoopRecord& record) {
-  Promise<void> visit =
-      somewhere([&](auto call) { return call(&be_guest, script_for(&record), Message{nullptr, pack_any(nullptr)}); });
+  Promise<void> visit = somewhere([&](auto call) {
+    return call(std::stop_token(), &be_guest, script_for(&record), Message{nullptr, pack_any(nullptr)});
+  });
   const Result<void> result = co_await visit.settled();
   if (!result) expect_failure(ledger, result.error(), {errc::closed, errc::queue_full, errc::worker_exited});
   ledger.require(!result || record.finished, "a job was reported done before it was");

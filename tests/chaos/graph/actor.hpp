@@ -3,9 +3,9 @@
 // No scenario can deadlock, so any hang is Rondo's:
 //  - A step never waits for another actor, so every actor comes to wind down.
 //  - Then it reads all its ports, so every send settles, and one end of each channel closes it.
-//  - A message that races with its receiver's close keeps the port that it carries open until its channel is gone. A
-//    worker's channel lasts as long as the worker, so a worker whose channel has closed waits for no port, and nor
-//    does a guest, which is an actor that runs as a pool job or a call.
+//  - It also lets go of its Sender, so the shared channel ends.
+//  - A worker whose channel has closed waits for no port, and nor does a guest, which is an actor that runs as a pool
+//    job or a call.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@
 #include <rondo/pool.hpp>
 #include <vector>
 
-#include "endpoint.hpp"
+#include "funnel.hpp"
 
 namespace rondo::chaos {
 
@@ -25,6 +25,7 @@ struct Script {
   std::uint64_t seed;
   Pool pool;
   std::vector<LoopHandle> loops;
+  Sender<Message> shared;
   Stream* to_parent = nullptr;
 };
 
@@ -50,6 +51,8 @@ class Actor {
   // For its endpoints.
   std::size_t pick(std::size_t choices) { return random_() % choices; }
   std::stop_token pick_token();
+  // Null if the endpoint that it picks does not use receive().
+  std::shared_ptr<Endpoint> pick_receiving();
   void await(Promise<void> promise) { promises_.push_back(std::move(promise)); }
   void unpack(std::unique_ptr<Cargo> cargo);
   void hang_up();
@@ -78,6 +81,7 @@ class Actor {
   std::mt19937_64 random_;
   std::vector<std::shared_ptr<Endpoint>> endpoints_;
   std::vector<Promise<void>> promises_;
+  Stream* shared_stream_ = ledger.new_channel();
   bool winding_down_ = false;
   bool hung_up_ = false;
 };

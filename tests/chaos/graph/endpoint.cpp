@@ -1,6 +1,7 @@
 #include "endpoint.hpp"
 
 #include <algorithm>
+#include <rondo/select.hpp>
 
 #include "actor.hpp"
 
@@ -62,14 +63,7 @@ Promise<void> Endpoint::send(std::shared_ptr<Endpoint> /*self*/, Message message
 }
 
 void Endpoint::arrive(Message message) {
-  const Entry* entry = message.receipt.get();
-  message.receipt->delivered.add();
-  ledger_.coverage.delivered.add();
-  ledger_.require(entry >= &incoming_.entries.front() && entry <= &incoming_.entries.back(),
-                  "a message arrived on the wrong port");
-  ledger_.require(incoming_.latest == nullptr || incoming_.latest < entry, "a message arrived out of order");
-  ledger_.require(!incoming_.read_to_end, "a message arrived after the end of its stream");
-  incoming_.latest = entry;
+  ledger_.note_arrival(incoming_, *message.receipt);
   if (message.cargo) actor_.unpack(std::move(message.cargo));
   if (actor_.pick(4) == 0) transmit();
 }
@@ -84,6 +78,10 @@ void Endpoint::reach_end() {
 
 Promise<void> Endpoint::receive_all(std::shared_ptr<Endpoint> /*self*/) {
   while (is_held()) {
+    if (const auto other = actor_.pick_receiving(); other && actor_.pick(3) == 0) {
+      co_await select_once(other);
+      continue;
+    }
     const std::stop_token token = actor_.pick_token();
     Promise<std::optional<Message>> receiving = port().receive(token);
     Result<std::optional<Message>> next = co_await std::move(receiving).settled();
@@ -97,6 +95,21 @@ Promise<void> Endpoint::receive_all(std::shared_ptr<Endpoint> /*self*/) {
       reach_end();
     }
   }
+}
+
+// A failure names no port, so it is left for a later receive() to find.
+Promise<void> Endpoint::select_once(std::shared_ptr<Endpoint> other) {
+  const std::stop_token token = actor_.pick_token();
+  auto next = co_await select(port(), other->port(), token).settled();
+  if (!next) {
+    expect_failure(ledger_, next.error(), {errc::cancelled, errc::closed, errc::worker_exited});
+    co_return;
+  }
+  Endpoint& chosen = next->index() == 0 ? *this : *other;
+  std::optional<Message> message = std::visit(std::identity(), *std::move(next));
+  if (!message) co_return chosen.reach_end();
+  ledger_.coverage.selected.add();
+  chosen.arrive(*std::move(message));
 }
 
 void Endpoint::listen() {
@@ -122,7 +135,8 @@ void Endpoint::listen() {
 void Endpoint::start_reading() {
   if (!is_held() || std::exchange(reading_, true)) return;
   const std::size_t receivers = actor_.pick(3);
-  if (receivers == 0) listen();
+  receives_ = receivers != 0;
+  if (!receives_) listen();
   for (std::size_t count = 0; count < receivers; ++count) actor_.await(receive_all(shared_from_this()));
 }
 

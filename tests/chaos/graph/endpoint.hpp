@@ -54,6 +54,7 @@ class Endpoint : public std::enable_shared_from_this<Endpoint> {
   [[nodiscard]] bool is_free() const noexcept {
     return std::holds_alternative<MessagePort>(held_) && !reading_ && sends_out_ == 0;
   }
+  [[nodiscard]] bool is_receiving() const noexcept { return is_held() && receives_; }
   // Only a newer channel may ride in an older one, so that no port ends up inside its own queue.
   [[nodiscard]] bool may_carry(const Endpoint& other) const noexcept {
     return other.is_free() && &other.outgoing_ > &outgoing_ && &other.outgoing_ != &incoming_;
@@ -77,6 +78,7 @@ class Endpoint : public std::enable_shared_from_this<Endpoint> {
   void close_if_done();
   Promise<void> send(std::shared_ptr<Endpoint> self, Message message);
   Promise<void> receive_all(std::shared_ptr<Endpoint> self);
+  Promise<void> select_once(std::shared_ptr<Endpoint> other);
   void listen();
 
   Actor& actor_;
@@ -86,6 +88,7 @@ class Endpoint : public std::enable_shared_from_this<Endpoint> {
   Stream& incoming_;
   std::size_t sends_out_ = 0;
   bool reading_ = false;
+  bool receives_ = false;
   bool handling_ = false;
   bool closes_when_done_ = false;
 };

@@ -10,6 +10,15 @@ void Ledger::require(bool holds, const std::string& otherwise) {
   violations_.push_back(otherwise);
 }
 
+void Ledger::note_arrival(Stream& stream, Entry& entry) {
+  entry.delivered.add();
+  coverage.delivered.add();
+  require(&stream_of(entry) == &stream, "a message arrived on the wrong port");
+  require(stream.latest == nullptr || stream.latest < &entry, "a message arrived out of order");
+  require(!stream.read_to_end, "a message arrived after the end of its stream");
+  stream.latest = &entry;
+}
+
 void Ledger::audit_entry(const Entry& entry, const std::string& name) {
   require(entry.destroyed.get() == 1, name + " was destroyed " + std::to_string(entry.destroyed.get()) + " times");
   require(entry.delivered.get() <= 1, name + " was delivered more than once");
@@ -25,7 +34,8 @@ void Ledger::audit_stream(const Stream& stream, const std::string& name) {
     if (entry.answer != Entry::Answer::accepted || entry.delivered.get() != 0) continue;
     coverage.destroyed_unread.add();
     require(stream.latest == nullptr || stream.latest < &entry, message + " was skipped");
-    require(!stream.read_to_end || stream.closed_by_receiver, message + " was accepted, but the stream ended first");
+    const bool has_ended = stream.is_shared ? has_read_shared_to_end : stream.read_to_end;
+    require(!has_ended || stream.closed_by_receiver, message + " was accepted, but the stream ended first");
   }
 }
 

@@ -4,6 +4,7 @@
 // and order nothing. Each plain field has one writer at a time, and passes between threads only as its port does.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -46,6 +47,7 @@ using Receipt = std::unique_ptr<Entry, CountDestruction>;
 struct Stream {
   std::array<Entry, 48> entries;
   std::size_t sent = 0;
+  bool is_shared = false;  // one sender's part of the shared channel
 
   // The receiver's.
   const Entry* latest = nullptr;
@@ -61,7 +63,8 @@ struct LoopRecord {
 
 // What happened over many scenarios, to show that they reach what they claim to.
 struct Coverage {
-  Tally delivered, refused, destroyed_unread, ports_moved, cancelled, calls_run, workers, forced_ends;
+  Tally delivered, refused, destroyed_unread, ports_moved, cancelled, calls_run, workers, forced_ends, selected,
+      funnelled;
 };
 
 class Ledger {
@@ -76,6 +79,13 @@ class Ledger {
     return streams_[static_cast<std::size_t>(&stream - streams_.data()) ^ 1U];
   }
 
+  // The stream that this message is of.
+  Stream& stream_of(const Entry& entry) {
+    return *std::ranges::find_if(streams_, [&](const Stream& stream) { return &entry <= &stream.entries.back(); });
+  }
+
+  // The receiver's checks of a message that has come.
+  void note_arrival(Stream& stream, Entry& entry);
   void require(bool holds, const std::string& otherwise);
 
   // Once every thread has ended: the broken promises.
@@ -83,6 +93,7 @@ class Ledger {
 
   Coverage& coverage;
   std::array<std::stop_source, 12> stops;
+  bool has_read_shared_to_end = false;
 
  private:
   static auto claim(auto& records, std::size_t index) -> decltype(records.data()) {
@@ -91,7 +102,7 @@ class Ledger {
   void audit_entry(const Entry& entry, const std::string& name);
   void audit_stream(const Stream& stream, const std::string& name);
 
-  std::array<Stream, 96> streams_;
+  std::array<Stream, 116> streams_;
   std::array<Entry, 128> calls_;
   std::array<LoopRecord, 10> loops_;
   Tally channels_, call_count_, loop_count_;

@@ -21,9 +21,13 @@ std::vector<std::string> play_scenario(std::uint64_t seed, Coverage& coverage) {
     expect_failure(*ledger, failure, {});
     exit_loop(1);
   };
-  const int code =
-      run([&] { return Actor::create({ledger.get(), &record, seed, pool, {}}, Actor::Kind::owns_loop).play(); },
-          {.on_unhandled = on_unhandled});
+  const auto main = [&] {
+    auto [sender, inbox] = make_shared_channel<Message>({.capacity = 1 + (seed % 4)});
+    Actor& actor = Actor::create({ledger.get(), &record, seed, pool, {}, std::move(sender)}, Actor::Kind::owns_loop);
+    actor.await(read_shared(actor, std::move(inbox)));
+    return actor.play();
+  };
+  const int code = run(main, {.on_unhandled = on_unhandled});
   check_exit(*ledger, record, code);
   ledger->require(code != 1 || record.threw, "the main loop failed");
   block_on([&] { return pool.close(); });
@@ -60,6 +64,8 @@ TEST(RandomGraph, LosesNothingAndSettlesEverything) {
   report("messages delivered", coverage.delivered);
   report("messages and calls refused", coverage.refused);
   report("messages destroyed unread after a close", coverage.destroyed_unread);
+  report("messages selected", coverage.selected);
+  report("messages through the shared channel", coverage.funnelled);
   report("ports moved", coverage.ports_moved);
   report("cancellations", coverage.cancelled);
   report("calls and jobs run", coverage.calls_run);

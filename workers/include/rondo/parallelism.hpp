@@ -18,5 +18,8 @@ std::optional<double> cgroup_cpu_quota(const std::string& membership, const std:
 
 std::size_t parallelism_within(std::optional<double> quota);
 
+// Undoes, for the calling thread, the pinning that it may have inherited from the one that started it.
+void use_the_process_cpus() noexcept;
+
 }  // namespace detail
 }  // namespace rondo

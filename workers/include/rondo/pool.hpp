@@ -1,17 +1,19 @@
-// Pools of workers for CPU work. Each worker is a loop on its own thread, and none is one of libuv's I/O threads.
+// Pools of workers for CPU work. Each worker is a loop on its own thread.
 #pragma once
 
 #include <cstddef>
 #include <functional>
-#include <iterator>
 #include <memory>
+#include <rondo/blocking.hpp>
 #include <rondo/detail/pool_client.hpp>
-#include <rondo/detail/pool_map.hpp>
+#include <rondo/detail/pool_loops.hpp>
+#include <rondo/detail/pool_pipe.hpp>
 #include <rondo/loop_handle.hpp>
 #include <rondo/pool_options.hpp>
 #include <rondo/promise.hpp>
 #include <stop_token>
 #include <utility>
+#include <vector>
 
 namespace rondo {
 namespace detail {
@@ -32,6 +34,9 @@ WorkerInit make_worker_init(F init, Args... args) {
   };
 }
 
+template <class F>
+concept NotJobOptions = NotStopToken<F> && !std::same_as<std::decay_t<F>, JobOptions>;
+
 }  // namespace detail
 
 // Any loop may copy and use it. When the last copy goes, the pool closes: what was submitted still finishes.
@@ -49,33 +54,69 @@ class Pool {
 
   // Runs function(args...), which may be a coroutine, on a worker, and gives its result on the calling loop.
   // It rejects with queue_full or closed, leaving the arguments untouched, if the pool cannot take the job.
-  template <detail::NotStopToken F, class... Args>
+  template <detail::NotJobOptions F, class... Args>
   auto run(F&& function, Args&&... args) const {
-    return run(std::stop_token(), std::forward<F>(function), std::forward<Args>(args)...);
+    return submit(nullptr, {}, std::forward<F>(function), std::forward<Args>(args)...);
   }
 
-  // Once `token` is stopped, a queued job never starts and rejects with cancelled; a running one settles as it returns.
   // `function` gets the token if it takes one first.
   template <class F, class... Args>
-  Promise<detail::RemoteResult<F, Args...>> run(const std::stop_token& token, F&& function, Args&&... args) const {
-    detail::PoolClient& client = detail::PoolClient::of(threads_);
-    if (const auto admission = client.admit(); admission != detail::PoolClient::Admission::granted) [[unlikely]] {
-      return rejected<detail::RemoteResult<F, Args...>>(client.failure_for(admission));
-    }
-    return client.submit(token, std::forward<F>(function), std::forward<Args>(args)...);
+  auto run(const JobOptions& options, F&& function, Args&&... args) const {
+    return submit(&options, options.token, std::forward<F>(function), std::forward<Args>(args)...);
+  }
+  template <std::same_as<std::stop_token> Token, class F, class... Args>
+  auto run(const Token& token, F&& function, Args&&... args) const {
+    return submit(nullptr, token, std::forward<F>(function), std::forward<Args>(args)...);
   }
 
-  // function(element) for each element, with the results in order. It takes the range over, waits for room in the
-  // queue rather than fail, and at the first failure starts no more jobs and rejects.
-  template <class Range, class F>
-    requires requires(Range range) { std::begin(range) != std::end(range); }
-  auto map(Range range, F function, std::stop_token token = {}) const {
-    return detail::map_on_pool(*this, threads_, std::move(range), std::move(function), std::move(token));
+  // The next three share a range out among the workers. They take it over, wait for room in the queue rather than
+  // fail, and stop at the first failure. All calls share `args`, as const references. The last may be a stop token.
+
+  // function(element, args...) for each element, with the results in order.
+  template <detail::Iterable Range, class F, class... Args>
+  auto map(Range range, F function, Args... args) const {
+    return detail::with_shared_call(
+        [&](const std::stop_token& token, auto call) {
+          return detail::map_on(*this, std::move(range), std::move(call), token);
+        },
+        std::move(function), std::move(args)...);
+  }
+  // So that the token may be given as {}.
+  template <detail::Iterable Range, class F>
+  auto map(Range range, F function, std::stop_token token) const {
+    return detail::map_on(*this, std::move(range), detail::SharedCall<F>{std::move(function), {}}, token);
+  }
+
+  // Folds `initial` and each function(element, args...) with combine(T, T), in order but in any grouping.
+  template <detail::Iterable Range, class T, class F, class Combine, class... Args>
+  Promise<T> reduce(Range range, T initial, F function, Combine combine, Args... args) const {
+    return detail::with_shared_call(
+        [&](const std::stop_token& token, auto call) {
+          return detail::reduce_on(*this, std::move(range), std::move(initial), std::move(call), std::move(combine),
+                                   token);
+        },
+        std::move(function), std::move(args)...);
+  }
+
+  // function(span, offset, args...) for each `size` elements, and for the rest. It gives the same buffer back.
+  template <class T, class F, class... Args>
+  Promise<std::vector<T>> for_each_chunk(std::vector<T> elements, std::size_t size, F function, Args... args) const {
+    return detail::with_shared_call(
+        [&](const std::stop_token& token, auto call) {
+          return detail::for_each_chunk_on(*this, std::move(elements), size, std::move(call), token);
+        },
+        std::move(function), std::move(args)...);
+  }
+
+  // A port with function(message) for each message of `input`, in order. The calling loop drives it.
+  template <class In, class F>
+  auto pipe(Port<void, In> input, F function, const std::stop_token& token = {}) const {
+    return detail::pipe_on(*this, std::move(input), std::move(function), token);
   }
 
   // Jobs that are waiting for a worker, from all loops.
   [[nodiscard]] std::size_t queued() const;
-  [[nodiscard]] std::size_t workers() const noexcept;
+  [[nodiscard]] std::size_t workers() const noexcept { return workers_; }
 
   // Takes no more jobs. Resolves when those submitted have finished and the workers have ended.
   Promise<void> close(const std::stop_token& token = {}) const;
@@ -85,13 +126,26 @@ class Pool {
   Pool& operator=(const Pool&) = default;
 
  private:
-  friend const Pool& default_pool();
+  friend const std::shared_ptr<detail::PoolOwner>& owner_of(const Pool& pool) noexcept { return pool.owner_; }
   struct Opening;
 
   void start(PoolOptions options, detail::WorkerInit init);
 
-  std::shared_ptr<detail::PoolThreads> threads_;
+  template <class F, class... Args>
+  detail::RemotePromise<F, Args...> submit(const JobOptions* options, const std::stop_token& token, F&& function,
+                                           Args&&... args) const {
+    detail::PoolClient& client = detail::PoolClient::of(owner_);
+    if constexpr (detail::is_promise<detail::RemotePromise<F, Args...>>) {
+      if (const auto admission = client.admit(); admission != detail::PoolClient::Admission::granted) [[unlikely]] {
+        return rejected<detail::RemoteResult<F, Args...>>(client.failure_for(admission));
+      }
+    }
+    return client.submit(options, token, std::forward<F>(function), std::forward<Args>(args)...);
+  }
+
+  std::shared_ptr<detail::PoolOwner> owner_;
   std::shared_ptr<const Opening> keep_open_;
+  std::size_t workers_ = 0;
 };
 
 // The process's own pool, started on first use, with a worker for each available CPU.
@@ -101,6 +155,10 @@ const Pool& default_pool();
 template <class... FunctionAndArgs>
 auto offload(FunctionAndArgs&&... function_and_args) {
   return default_pool().run(std::forward<FunctionAndArgs>(function_and_args)...);
+}
+template <class F, class... Args>
+auto offload(JobOptions options, F&& function, Args&&... args) {
+  return default_pool().run(options, std::forward<F>(function), std::forward<Args>(args)...);
 }
 
 }  // namespace rondo

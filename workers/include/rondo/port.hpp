@@ -95,8 +95,23 @@ class PortCalls {
   Handle<PortCore> core_;
 
  private:
+  friend struct PortAccess;
+
   static void require_copyable() {
     static_assert(Copyable<Send>, "rondo: this message cannot be copied; pass it with std::move");
+  }
+};
+
+// The way from a port to its end, for Rondo's own code.
+struct PortAccess {
+  // Null for an empty port.
+  template <class Send, class Receive>
+  static PortCore* core_or_null(const PortCalls<Send, Receive>& port, std::string_view operation) {
+    return port.core_ ? &port.end(operation) : nullptr;
+  }
+  template <class Send, class Receive>
+  static PortCore& core(const PortCalls<Send, Receive>& port) {
+    return port.end("Pool::pipe");
   }
 };
 

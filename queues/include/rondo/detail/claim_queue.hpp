@@ -1,11 +1,14 @@
 // A queue of pointers from one writer to any number of readers, which claim them one at a time.
 //
 // Invariants:
-//  - Positions only grow. Those from `head_` up to `tail_` are unclaimed, and their slots are not overwritten.
+//  - `head_` only grows. The positions from `head_` up to `tail_` are unclaimed, and their slots are not overwritten.
 //  - A reader owns a pointer once it has moved `head_` past it. What it read before a failed attempt is ignored.
 //  - An outgrown table lives as long as the queue, since a reader may still be looking at it.
+//  - If the writer takes pointers back, it is Chase and Lev's deque, and readers must use steal(). Each side moves its
+//    own end and then loads the other's, and they contend through `head_` for the last pointer.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,7 +36,32 @@ class ClaimQueue : Pinned {
     tail_.store(++pushed_, std::memory_order_release);  // pairs with the load in look()
   }
 
+  // The newest pointer, or null.
+  T* take_back() noexcept {
+    if (pushed_ == known_head_) return nullptr;
+    tail_.store(--pushed_);
+    known_head_ = head_.load();
+    T* element = slot(pushed_);
+    if (known_head_ < pushed_) return element;
+    if (known_head_ > pushed_ || !head_.compare_exchange_strong(known_head_, pushed_ + 1)) element = nullptr;
+    known_head_ = ++pushed_;
+    tail_.store(pushed_);
+    return element;
+  }
+
+  [[nodiscard]] std::uint64_t end() const noexcept { return pushed_; }
+  [[nodiscard]] std::size_t capacity() const noexcept { return newest_->slots.size(); }
+
   // Any thread.
+
+  // The oldest pointer, or null.
+  T* steal() noexcept {
+    for (std::uint64_t head = head_.load(); head < tail_.load();) {
+      T* element = slot(head);
+      if (head_.compare_exchange_strong(head, head + 1)) return element;
+    }
+    return nullptr;
+  }
 
   // Where the queue ends now. A reader that claims a whole batch up to here leaves the writer's cache line alone.
   [[nodiscard]] std::uint64_t look() noexcept {
@@ -57,9 +85,8 @@ class ClaimQueue : Pinned {
 
   [[nodiscard]] std::size_t size() const noexcept {
     const std::uint64_t head = head_.load();
-    return tail_.load() - head;
+    return std::max(tail_.load(), head) - head;
   }
-  [[nodiscard]] std::uint64_t pushed() const noexcept { return tail_.load(); }
 
  private:
   struct Table {

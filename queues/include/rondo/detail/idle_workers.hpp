@@ -30,6 +30,9 @@ class IdleWorkers : Pinned {
     if (parked_.load() != 0) wake_unless_searching(fence);
   }
 
+  // A caller, after publishing with a seq_cst store a job that only that worker may run.
+  void announce_job_for(std::size_t index) noexcept { wake(slots_[index]); }
+
   // One worker's side. Only its own thread touches it.
   class Member {
    public:
@@ -78,15 +81,19 @@ class IdleWorkers : Pinned {
     wake_a_free_worker();
   }
 
+  bool wake(Slot& slot) noexcept {
+    const Ref<Sleeper> sleeper = slot.parked.take();
+    if (!sleeper) return false;
+    parked_.fetch_sub(1);
+    sleeper->wake();
+    return true;
+  }
+
   void wake_a_free_worker() noexcept {
     for (const bool only_free : {true, false}) {
       for (Slot& slot : slots_) {
         if (!slot.parked.occupied() || (only_free && slot.may_get_busy.load())) continue;
-        const Ref<Sleeper> sleeper = slot.parked.take();
-        if (!sleeper) continue;
-        parked_.fetch_sub(1);
-        sleeper->wake();
-        if (only_free) return;  // otherwise all of them, since any may be busy
+        if (wake(slot) && only_free) return;  // otherwise all of them, since any may be busy
       }
     }
   }

@@ -36,8 +36,6 @@ class Notice : public Sleeper {
   void wake() noexcept override;
   // On the owner's thread.
   virtual void on_notice() = 0;
-
- protected:
   [[nodiscard]] Mailbox& mailbox() const noexcept { return *mailbox_; }
 
  private:

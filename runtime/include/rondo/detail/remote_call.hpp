@@ -8,6 +8,7 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <rondo/detail/failure_scope.hpp>
 #include <rondo/detail/resource.hpp>
 #include <rondo/detail/stop_watcher.hpp>
 #include <rondo/loop.hpp>
@@ -33,7 +34,26 @@ struct LoopState {
 
 // Before its own arguments, a remote function may take a stop token, the loop's state, or both in that order.
 template <class F, class... Args>
-decltype(auto) invoke_remote(F& function, std::stop_token& token, Args&... args) {
+concept RemoteFunction = Spawnable<F, Args...> || Spawnable<F, std::stop_token, Args...> ||
+                         Spawnable<F, LoopState, Args...> || Spawnable<F, std::stop_token, LoopState, Args...>;
+
+// The result of a call that does not compile. It can be awaited and assigned to anything, so no second error follows.
+struct Uncallable : std::suspend_never {
+  template <class T>
+  operator T() const;
+  [[nodiscard]] Uncallable await_resume() const noexcept { return *this; }
+};
+
+template <class F, class... Args>
+consteval void require_remote_function() {
+  static_assert(RemoteFunction<F, Args...>,
+                "rondo: the function cannot be called with these arguments. Its parameters must be, in this order: a "
+                "std::stop_token (optional), a reference to the worker's state (optional), then the arguments. The "
+                "token itself, or JobOptions, goes before the function: run(token, function, arguments...).");
+}
+
+template <class F, class Token, class... Args>
+decltype(auto) invoke_remote(F& function, Token& token, Args&... args) {
   [[maybe_unused]] LoopState state;
   if constexpr (Spawnable<F, Args...>) {
     return invoke_owned(function, args...);
@@ -41,10 +61,11 @@ decltype(auto) invoke_remote(F& function, std::stop_token& token, Args&... args)
     return invoke_owned(function, token, args...);
   } else if constexpr (Spawnable<F, LoopState, Args...>) {
     return invoke_owned(function, state, args...);
-  } else {
-    static_assert(Spawnable<F, std::stop_token, LoopState, Args...>,
-                  "rondo: the function cannot be called with these arguments");
+  } else if constexpr (Spawnable<F, std::stop_token, LoopState, Args...>) {
     return invoke_owned(function, token, state, args...);
+  } else {
+    require_remote_function<F, Args...>();
+    return Uncallable{};
   }
 }
 
@@ -54,6 +75,10 @@ using RemoteReturn = std::decay_t<decltype(invoke_remote(std::declval<F&>(), std
 
 template <class F, class... Args>
 using RemoteResult = Awaited<RemoteReturn<std::decay_t<F>, std::decay_t<Args>...>>;
+
+template <class F, class... Args>
+using RemotePromise = std::conditional_t<std::is_same_v<RemoteResult<F, Args...>, Uncallable>, Uncallable,
+                                         Promise<RemoteResult<F, Args...>>>;
 
 // It lies in the block of the promise's state, and holds the producer's reference to that.
 struct PendingCall : Link<PendingCall> {
@@ -92,16 +117,16 @@ class RemoteCall : public Recycled, Pinned {
 
   // False if the caller withdrew the call first. Then it only has to be sent back.
   [[nodiscard]] bool claim() noexcept { return !cancellation_ || !cancellation_->claimed.exchange(true); }
-  [[nodiscard]] virtual bool may_suspend() const noexcept = 0;
-  // The promise is empty if the call has finished. Otherwise the call must live until it settles.
-  virtual Promise<void> run() noexcept = 0;
+  // Null if the call has finished. Otherwise finish() must follow, once that promise has settled or the loop ends.
+  virtual PromiseCore* start() noexcept = 0;
+  virtual void finish(Disposition disposition) noexcept = 0;
 
   // Whoever holds the call.
 
   [[nodiscard]] MessageId outward() const noexcept { return message_id(this, 0); }
   [[nodiscard]] MessageId homeward() const noexcept { return message_id(this, 1); }
 
-  [[nodiscard]] virtual bool has_outcome() const noexcept = 0;
+  [[nodiscard]] bool has_outcome() const noexcept { return has_value_ || failure_; }
   void fail(std::exception_ptr failure) noexcept { failure_ = std::move(failure); }
 
   std::chrono::steady_clock::time_point submitted_at;  // set only while jobs are timed
@@ -115,9 +140,14 @@ class RemoteCall : public Recycled, Pinned {
 
   // Ends the pending call with the value, and deletes the call.
   virtual void resolve(PendingCall& pending) noexcept = 0;
+  // For whoever has claimed the call. A port among the arguments passes `cause` on.
+  virtual void destroy_arguments(const std::exception_ptr& cause) noexcept = 0;
 
   Ref<Cancellation> cancellation_;
   std::exception_ptr failure_;
+  // Not std::optional's, so that a call with one argument fits a cache line.
+  bool has_arguments_ = true;
+  bool has_value_ = false;
 
  private:
   friend class PendingCalls;
@@ -132,46 +162,82 @@ class RemoteCall : public Recycled, Pinned {
 template <class F, class... Args>
 class CallOf final : public RemoteCall {
   using T = RemoteResult<F, Args...>;
+  static constexpr bool is_coroutine = is_promise<RemoteReturn<F, Args...>>;
 
  public:
   template <class From, class... FromArgs>
   explicit CallOf(From&& function, FromArgs&&... args)
       : parts_(std::forward<From>(function), std::forward<FromArgs>(args)...) {}
+  ~CallOf() override {
+    destroy_arguments(failure_);
+    if (has_value_) std::destroy_at(std::addressof(value_));
+  }
 
-  Promise<void> run() noexcept override {
+  PromiseCore* start() noexcept override {
     trace_received(outward());
     try {
       std::stop_token token = cancellation_ ? cancellation_->token : std::stop_token();
       if (token.stop_requested()) std::rethrow_exception(cancellation_of("a queued call"));
-      if constexpr (is_promise<RemoteReturn<F, Args...>>) {
-        auto running = call_and_keep(take_parts(), std::move(token));
-        running.mark_handled();  // also if there is no memory to follow it
-        return std::move(running).then([this]<class... V>(V&&... value) { value_.emplace(std::forward<V>(value)...); });
+      if constexpr (is_coroutine) {
+        running_.token = std::move(token);
+        running_.state = PromiseAccess::unwrap(invoke(running_.token), "a remote call");
+        if (running_.state->is_pending()) return running_.state.get();
       } else {
-        value_.emplace(invoke_for_value(take_parts(), token));
+        keep_value(invoke_for_value([&] { return invoke(token); }));
       }
     } catch (...) {
       fail(std::current_exception());
     }
-    return {};
+    finish(Disposition::run);
+    return nullptr;
   }
 
-  [[nodiscard]] bool may_suspend() const noexcept override { return is_promise<RemoteReturn<F, Args...>>; }
-  [[nodiscard]] bool has_outcome() const noexcept override { return value_ || failure_; }
+  // The function and its arguments die on the loop that used them.
+  void finish([[maybe_unused]] Disposition disposition) noexcept override {
+    if constexpr (is_coroutine) {
+      const Consumer<T> state = std::move(running_.state);
+      if (state && disposition == Disposition::run) take_outcome(*state);
+      if (state && state->is_rejected()) destroy_arguments(state->error());
+    }
+    destroy_arguments(failure_);
+  }
 
  private:
-  // The function and its arguments leave the call, so that they die on the loop that used them.
-  auto take_parts() {
-    return [parts = std::move(parts_)](std::stop_token& token) mutable -> RemoteReturn<F, Args...> {
-      return std::apply([&](F& function, Args&... args) { return invoke_remote(function, token, args...); }, parts);
-    };
+  struct Running {
+    std::stop_token token;  // the coroutine may have taken it by reference
+    Consumer<T> state;
+  };
+
+  RemoteReturn<F, Args...> invoke(std::stop_token& token) {
+    return std::apply([&](F& function, Args&... args) { return invoke_remote(function, token, args...); }, parts_);
+  }
+
+  void keep_value(Stored<T>&& result) {
+    std::construct_at(std::addressof(value_), std::move(result));
+    has_value_ = true;
+  }
+
+  void take_outcome(State<T>& state) noexcept try {
+    state.mark_handled();
+    state.is_rejected() ? fail(state.error()) : keep_value(state.take());
+  } catch (...) {
+    fail(std::current_exception());
+  }
+
+  void destroy_arguments([[maybe_unused]] const std::exception_ptr& cause) noexcept override {
+    if constexpr (!std::is_trivially_destructible_v<decltype(parts_)>) {
+      if (!std::exchange(has_arguments_, false)) return;
+      std::optional<FailureScope> scope;
+      if (cause) scope.emplace(cause);
+      std::destroy_at(&parts_);
+    }
   }
 
   void resolve(PendingCall& pending) noexcept override {
     const std::unique_ptr<CallOf> self(this);
     auto& state = static_cast<PendingCallFor<T>&>(pending);
     try {
-      state.fulfil(std::move(*value_));
+      state.fulfil(std::move(value_));
     } catch (...) {
       return pending.refuse(std::current_exception());
     }
@@ -179,8 +245,13 @@ class CallOf final : public RemoteCall {
     state.release_producer();
   }
 
-  [[no_unique_address]] std::tuple<F, Args...> parts_;
-  std::optional<Stored<T>> value_;
+  [[no_unique_address]] std::conditional_t<is_coroutine, Running, Nothing> running_;
+  union {
+    std::tuple<F, Args...> parts_;
+  };
+  union {
+    Stored<T> value_;
+  };
 };
 
 // One loop's outstanding calls. They keep `holder` busy.
@@ -192,10 +263,13 @@ class PendingCalls : Pinned {
   ~PendingCalls() { abandon(); }
 
   [[nodiscard]] std::size_t waiting() const noexcept { return waiting_; }
+  // Whether the calls that were withdrawn have come back too.
+  [[nodiscard]] bool are_all_back() const noexcept { return calls_.empty(); }
 
   // `send` takes the call over, or throws and leaves it.
   template <class Send, class F, class... Args>
-  Promise<RemoteResult<F, Args...>> issue(Send send, const std::stop_token& token, F&& function, Args&&... args) {
+    requires is_promise<RemotePromise<F, Args...>>
+  RemotePromise<F, Args...> issue(Send send, const std::stop_token& token, F&& function, Args&&... args) {
     using T = RemoteResult<F, Args...>;
     require_no_captures<std::decay_t<F>>();
     require_sendable<T, std::decay_t<Args>...>();
@@ -218,6 +292,12 @@ class PendingCalls : Pinned {
     }
     if (waiting_++ == 0) holder_.set_busy(true);
     return promise;
+  }
+
+  template <class Send, class F, class... Args>
+    requires std::same_as<RemotePromise<F, Args...>, Uncallable>
+  Uncallable issue(Send /*send*/, const std::stop_token& /*token*/, F&& /*function*/, Args&&... /*args*/) {
+    return {};
   }
 
   // Settles the promise of a call that has come back with an outcome.
@@ -248,41 +328,47 @@ class PendingCalls : Pinned {
 std::exception_ptr cut_short(errc code, std::string_view what) noexcept;
 
 // Owns a call on its way through the callee's loop, and gives it to `reply` when destroyed: finished, withdrawn, or
-// failed with Reply::unfinished() because that loop has ended.
+// failed with reply.unfinished() because that loop has ended.
 template <class Reply>
 class CallGuard {
  public:
-  CallGuard(std::unique_ptr<RemoteCall> call, Reply reply) noexcept
+  CallGuard(std::unique_ptr<RemoteCall> call, Reply&& reply) noexcept
       : call_(std::move(call)), reply_(std::move(reply)) {}
   CallGuard(CallGuard&&) noexcept = default;
-  ~CallGuard() {
+  [[gnu::always_inline]] ~CallGuard() {
     if (!call_) return;
-    if (!call_->has_outcome()) call_->fail(Reply::unfinished());
+    if (!call_->has_outcome()) [[unlikely]] {
+      call_->fail(reply_.unfinished());
+    }
     reply_(std::move(call_));
   }
 
   [[nodiscard]] RemoteCall& call() const noexcept { return *call_; }
 
-  // Runs a call that may suspend, and lives on until that has finished.
-  void run_to_end(this CallGuard guard) noexcept {
-    RemoteCall& call = guard.call();
-    const auto start = [&call] {
-      Promise<void> running = call.run();
-      return running.valid() ? PromiseAccess::unwrap(std::move(running), "a remote call") : Consumer<void>();
-    };
-    auto finish = [guard = std::move(guard)](State<void>& state) {
-      if (state.is_rejected()) guard.call().fail(state.error());
-    };
-    try {
-      start_and_react<void>(start, std::move(finish));
-    } catch (const std::bad_alloc&) {
-      call.fail(std::current_exception());
-    }
-  }
-
  private:
   std::unique_ptr<RemoteCall> call_;
   Reply reply_;
+};
+
+// Waits for a call's coroutine. It is made before the call starts, so that nothing can fail afterwards.
+template <class Reply>
+class SuspendedCall : Microtask, public Recycled {
+ public:
+  SuspendedCall() noexcept : Microtask(&act, {}) {}
+
+  // `awaited` is what the call's start() gave, and the rest makes a CallGuard.
+  static void await(std::unique_ptr<SuspendedCall> self, PromiseCore& awaited, auto&&... for_guard) noexcept {
+    self->guard_.emplace(std::forward<decltype(for_guard)>(for_guard)...);
+    awaited.subscribe(*self.release());
+  }
+
+ private:
+  static void act(Microtask& microtask, Disposition disposition) noexcept {
+    const std::unique_ptr<SuspendedCall> self(&static_cast<SuspendedCall&>(microtask));
+    self->guard_->call().finish(disposition);  // NOLINT(bugprone-unchecked-optional-access)
+  }
+
+  std::optional<CallGuard<Reply>> guard_;
 };
 
 }  // namespace rondo::detail

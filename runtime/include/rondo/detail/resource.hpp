@@ -25,6 +25,8 @@ class Resource : public LoopOwned, public Link<Resource> {
   [[nodiscard]] virtual std::string_view kind() const noexcept = 0;
   // What waits in it, for reports: unread messages, or unfinished jobs.
   [[nodiscard]] virtual std::size_t backlog() noexcept { return 0; }
+  // Whether it takes another loop's work to end the wait, so that a pool's limit could stand in its way.
+  [[nodiscard]] virtual bool waits_for_a_loop() const noexcept { return false; }
   [[nodiscard]] Site site() const noexcept { return site_; }
 
   [[nodiscard]] bool is_open() const noexcept { return Link<Resource>::linked(); }

@@ -39,6 +39,13 @@ class Source : public Resource, public Link<Source> {
   // Whether more than this source keeps the loop alive, so that other callbacks are to be expected.
   [[nodiscard]] static bool loop_has_other_work() noexcept;
 
+  struct Waits {
+    std::size_t count = 0;
+    bool for_a_loop = false;
+  };
+  // What keeps the loop alive besides this source and `ignored`: timers, I/O, calls and so on. It stops at `most`.
+  [[nodiscard]] Waits other_waits(const Resource* ignored, std::size_t most) const noexcept;
+
   void on_finish() noexcept override;
 
  private:

@@ -52,6 +52,9 @@ class WaitQueue {
     return std::move(promise);
   }
 
+  // For a waiter that settles its promise, and hears of a stop, in a way of its own. Destroying it takes it out.
+  void push_back(std::unique_ptr<W> waiter) noexcept { waiters_.push_back(*waiter.release()); }
+
   // For a wait that has nothing to undo but what `after_cancel` does.
   template <std::invocable AfterCancel = decltype([] {})>
   auto wait(const char* operation, const std::stop_token& token, AfterCancel after_cancel = {}) {

@@ -1,51 +1,62 @@
 // One calling loop's connection to a pool: it submits that loop's jobs and settles their promises.
 #pragma once
 
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <rondo/detail/linkage.hpp>
 #include <rondo/detail/remote_call.hpp>
 #include <rondo/detail/source.hpp>
+#include <rondo/pool_options.hpp>
 
 namespace rondo::detail {
 
-class PoolThreads;
+class PoolOwner;
 class PoolCore;
 struct Caller;
 
 class PoolClient final : public Source {
  public:
   // The calling loop's client, made on first use.
-  static PoolClient& of(const std::shared_ptr<PoolThreads>& pool) {
-    return latest != nullptr && latest->threads_ == pool ? *latest : find_or_make(pool);
+  static PoolClient& of(const std::shared_ptr<PoolOwner>& pool) {
+    return latest != nullptr && latest->owner_ == pool ? *latest : find_or_make(pool);
   }
 
-  explicit PoolClient(std::shared_ptr<PoolThreads> pool);
+  explicit PoolClient(std::shared_ptr<PoolOwner> pool);
   ~PoolClient() override;
 
   [[nodiscard]] std::string_view kind() const noexcept override { return "pool jobs"; }
   [[nodiscard]] std::size_t backlog() noexcept override { return calls_.waiting(); }
+  [[nodiscard]] bool waits_for_a_loop() const noexcept override { return true; }
 
   enum class Admission : std::uint8_t { granted, queue_full, refused };
 
-  // Asked before each job.
-  Admission admit();
+  // Asked before each job. One that `continues` work in progress is taken also while the pool closes.
+  Admission admit(bool continues = false);
   std::exception_ptr failure_for(Admission admission);
 
+  // `options` may be null, and its token is not looked at.
   template <class F, class... Args>
-  auto submit(const std::stop_token& token, F&& function, Args&&... args) {
-    return calls_.issue([this](auto& call) { send(call); }, token, std::forward<F>(function),
+  auto submit(const JobOptions* options, const std::stop_token& token, F&& function, Args&&... args) {
+    return calls_.issue([this, options](auto& call) { send(call, options); }, token, std::forward<F>(function),
                         std::forward<Args>(args)...);
   }
 
-  void complete(std::unique_ptr<RemoteCall> job) noexcept { calls_.complete(std::move(job)); }
-  // The pool is closing, or cannot run jobs.
+  // For a job that comes back by another way than the queues of results.
+  void complete(std::unique_ptr<RemoteCall> job) noexcept;
+  // The pool is closing or cannot run jobs, or the client has memory to give back.
   void review() noexcept;
 
- private:
-  static PoolClient& find_or_make(const std::shared_ptr<PoolThreads>& pool);
+  [[nodiscard]] Caller& caller() const noexcept { return *caller_; }
+  [[nodiscard]] bool has_used_keys() const noexcept { return has_used_keys_; }
 
-  void send(std::unique_ptr<RemoteCall>& call);
+ private:
+  static PoolClient& find_or_make(const std::shared_ptr<PoolOwner>& pool);
+
+  void send(std::unique_ptr<RemoteCall>& call, const JobOptions* options);
+  void send_to_lane(std::unique_ptr<RemoteCall>& call, const JobOptions& options);
+  std::unique_ptr<RemoteCall> take_queued_job() noexcept;
+  [[nodiscard]] bool is_oversized() const noexcept;
   void leave() noexcept;
 
   bool is_ready() noexcept override;
@@ -55,12 +66,13 @@ class PoolClient final : public Source {
 
   RONDO_PER_THREAD static PoolClient* latest = nullptr;
 
-  std::shared_ptr<PoolThreads> threads_;
-  PoolCore& core_;
+  std::shared_ptr<PoolOwner> owner_;
+  std::shared_ptr<PoolCore> core_;
   std::shared_ptr<Caller> caller_;
   PendingCalls calls_;
-  std::uint64_t submitted_ = 0;
   std::size_t first_to_serve_ = 0;  // moves on, so that one worker's results cannot starve another's
+  bool has_used_lanes_ = false;
+  bool has_used_keys_ = false;
 };
 
 }  // namespace rondo::detail

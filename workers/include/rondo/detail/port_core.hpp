@@ -1,9 +1,8 @@
 // One end of a channel, apart from what depends on the types of its messages.
 //
 // Invariants:
-//  - An end is free, with no owner, until it receives or listens, and may then move between threads. Afterwards it is
-//  bound to that
-//    loop for good. A send that has to wait binds it only while it waits.
+//  - An end is free, with no owner, until it receives or listens, and may then move between threads. Afterwards it
+//    is bound to that loop for good. A send that has to wait binds it only while it waits.
 //  - No user code runs while the loop holds a reference to a free end, since that code may send it away.
 //  - It is an open resource only while the loop may have something to do for it.
 //  - Messages leave in the order of the calls, and waiting receivers are served in the order of theirs.
@@ -47,9 +46,13 @@ class PortWorker {
   ~PortWorker() = default;
 };
 
+// Why a port or a Sender that is being destroyed now is going, if it is a failure.
+std::exception_ptr failure_in_progress() noexcept;
+
 class PortCore : public Source {
  public:
   [[nodiscard]] std::string_view kind() const noexcept override { return "port"; }
+  [[nodiscard]] bool waits_for_a_loop() const noexcept override { return true; }
 
   void require_thread(std::string_view operation) const {
     if (owner_ != LoopId::none && owner_ != current_loop_id) [[unlikely]] {
@@ -63,10 +66,18 @@ class PortCore : public Source {
   void bind(std::string_view operation, Site site);
 
   [[nodiscard]] bool is_closed() const noexcept { return channel_->is_closed(); }
+  [[nodiscard]] std::size_t capacity() const noexcept { return channel_->capacity; }
+  [[nodiscard]] virtual bool has_room() noexcept = 0;
+  // It rings when the peer takes a message or closes.
+  Doorbell& room_bell() noexcept { return bells().room_for_us; }
   void close(std::exception_ptr failure) noexcept;
+  // From now on, the peer hears of a failure if this end is destroyed or its loop ends before close().
+  void require_explicit_close() noexcept { requires_explicit_close_ = true; }
   void add_close_listener(Task listener, Site site);
   // What it was closed with: null for a clean end. Requires is_closed().
   std::exception_ptr receive_failure() noexcept;
+
+  static std::exception_ptr send_refused() noexcept;
 
   // Closes it, unless it has a message listener.
   void let_go() noexcept;
@@ -85,7 +96,6 @@ class PortCore : public Source {
 
   // The typed half.
   [[nodiscard]] virtual bool has_message() noexcept = 0;
-  [[nodiscard]] virtual bool has_room() noexcept = 0;
   virtual void discard_messages(bool peer_may_post) noexcept = 0;
   struct Bells {
     Doorbell& message_for_us;
@@ -128,7 +138,6 @@ class PortCore : public Source {
   void pause_until(PromiseCore& promise);
 
   [[noreturn]] static void throw_over_limit();
-  static std::exception_ptr send_refused();
 
   Ref<ChannelCore> channel_;
   WaitQueue<PortWaiter> receivers_;
@@ -137,6 +146,8 @@ class PortCore : public Source {
   bool exhausted_ = false;
 
  private:
+  friend class Selection;
+
   bool is_ready() noexcept override;
   void deliver(LoopCore& loop) noexcept override;
   void arm(Sleeper& sleeper) noexcept override;
@@ -145,6 +156,7 @@ class PortCore : public Source {
   void on_loop_end() noexcept override;
   void on_last_handle() noexcept override;
 
+  void close_implicitly(std::exception_ptr failure) noexcept;
   void require_ended_here(std::string_view operation) const;
   void begin_receiving(Site site);
   void cancel(Waiter& waiter, const char* operation);
@@ -164,6 +176,8 @@ class PortCore : public Source {
   bool closed_first_ = false;
   bool awaits_epilogue_ = false;
   bool lets_go_when_idle_ = false;
+  bool requires_explicit_close_ = false;
+  std::uint64_t last_selected_ = 0;  // higher for a later time
   std::unique_ptr<PortListener> listener_;
   Emitter<> close_listeners_;
   PortWorker* worker_ = nullptr;

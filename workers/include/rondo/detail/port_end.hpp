@@ -15,6 +15,8 @@ namespace rondo::detail {
 template <class Send, class Receive>
 class PortEnd final : public PortCore {
  public:
+  using Received = Receive;
+
   PortEnd(Ref<ChannelCore> channel, bool is_left, ChannelQueue<Send>& outbox, ChannelQueue<Receive>& inbox) noexcept
       : PortCore(std::move(channel), is_left), outbox_(outbox), inbox_(inbox) {}
   ~PortEnd() override { stop_reading(); }
@@ -50,11 +52,11 @@ class PortEnd final : public PortCore {
   }
 
   Promise<std::optional<Receive>> receive(const std::stop_token& token, Site site) {
-    using Received = std::optional<Receive>;
+    using Next = std::optional<Receive>;
     start_receiving(site);
-    if (token.stop_requested()) return rejected<Received>(cancellation_of("Port::receive"));
+    if (token.stop_requested()) return rejected<Next>(cancellation_of("Port::receive"));
     if (receivers_.empty() && has_message() && current_loop->slice.allows_step()) {
-      return settled_promise<Received>("Port::receive", [this](State<Received>& state) {
+      return settled_promise<Next>("Port::receive", [this](State<Next>& state) {
         state.fulfil(take());
         inbox_.room_bell().ring();
       });
@@ -67,6 +69,29 @@ class PortEnd final : public PortCore {
     set_listener(std::make_unique<Listener<CallbackFor<F, Receive>>>(
                      *this, as_callback<Receive>(std::forward<F>(function)), site),
                  site);
+  }
+
+  // Whatever the capacity.
+  template <class Message>
+  [[gnu::always_inline]] void push(Message&& message) {
+    require_free_to_leave(message);
+    trace_sent(message_id(&outbox_, outbox_.pushed()));
+    outbox_.push(std::forward<Message>(message));
+    outbox_.data_bell().ring();
+    // The reader may have closed meanwhile, and a port inside the message must not stay open.
+    if constexpr (!std::is_trivially_destructible_v<Send>) outbox_.sweep_if_abandoned();
+  }
+
+  // Requires a message, or the end of the stream.
+  void hand_next(auto resolve, auto reject) {
+    if (!is_exhausted()) {
+      resolve(std::optional<Receive>(take()));
+      inbox_.room_bell().ring();
+    } else if (std::exception_ptr failure = receive_failure()) {
+      reject(std::move(failure));
+    } else {
+      resolve(std::optional<Receive>());
+    }
   }
 
  private:
@@ -84,14 +109,8 @@ class PortEnd final : public PortCore {
   struct Receiver final : WaiterFor<std::optional<Receive>, PortWaiter> {
     explicit Receiver(PortEnd& from) : port(from) {}
     void serve() override {
-      if (!port.is_exhausted()) {
-        this->resolver.resolve(std::optional<Receive>(port.take()));
-        port.inbox_.room_bell().ring();
-      } else if (std::exception_ptr failure = port.receive_failure()) {
-        this->reject(std::move(failure));
-      } else {
-        this->resolver.resolve(std::nullopt);
-      }
+      port.hand_next([this](std::optional<Receive>&& next) { this->resolver.resolve(std::move(next)); },
+                     [this](std::exception_ptr failure) { this->reject(std::move(failure)); });
     }
 
     PortEnd& port;
@@ -129,16 +148,6 @@ class PortEnd final : public PortCore {
     [[no_unique_address]] F function;
     Site site;
   };
-
-  template <class Message>
-  [[gnu::always_inline]] void push(Message&& message) {
-    require_free_to_leave(message);
-    trace_sent(message_id(&outbox_, outbox_.pushed()));
-    outbox_.push(std::forward<Message>(message));
-    outbox_.data_bell().ring();
-    // The reader may have closed meanwhile, and a port inside the message must not stay open.
-    if constexpr (!std::is_trivially_destructible_v<Send>) outbox_.sweep_if_abandoned();
-  }
 
   // The message leaves the queue even if moving it throws, so that it fails once and not for ever.
   [[gnu::always_inline]] Receive take() {

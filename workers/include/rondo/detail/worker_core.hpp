@@ -35,6 +35,7 @@ class WorkerCore final : public Resource, PortWorker {
   ~WorkerCore() override;
 
   [[nodiscard]] std::string_view kind() const noexcept override { return kind_; }
+  [[nodiscard]] bool waits_for_a_loop() const noexcept override { return true; }
 
   void add_exit_listener(Callback<void(const int&)> listener);
   Promise<int> exited(const std::stop_token& token);

@@ -1,0 +1,209 @@
+#include <chrono>
+#include <functional>
+#include <rondo/detail/parallel_loop.hpp>
+#include <rondo/timers.hpp>
+
+#include "job_server.hpp"
+
+namespace rondo::detail {
+namespace {
+
+std::int64_t exact_now() noexcept { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+
+// In nanoseconds.
+constexpr std::int64_t chunk_time = 100'000;
+constexpr std::int64_t least_stint = 1'000'000;    // before a runner makes way for other jobs
+constexpr std::int64_t loop_patience = 4'000'000;  // and for its worker's callbacks
+
+}  // namespace
+
+void ParallelLoop::add_block(std::shared_ptr<void> storage, std::size_t count) {
+  if (count == 0) return;
+  const std::scoped_lock lock(mutex_);
+  unclaimed_.push_back({.storage = std::move(storage),
+                        .first_in_storage = added_positions_,
+                        .begin = added_positions_,
+                        .end = added_positions_ + count});
+  added_positions_ += count;
+  unclaimed_positions_ += count;
+  wants_sharing_.store(false);
+}
+
+std::optional<ParallelLoop::Chunk> ParallelLoop::claim(std::size_t most) {
+  if (token_.stop_requested()) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  if (unclaimed_.empty()) {
+    wants_sharing_.store(true);
+    return std::nullopt;
+  }
+  Chunk& rest = unclaimed_.front();
+  Chunk chunk = rest;
+  const std::size_t length = std::clamp<std::size_t>((rest.end - rest.begin) / (2 * workers_), 1, most);
+  chunk.end = rest.begin += length;
+  unclaimed_positions_ -= length;
+  if (rest.begin == rest.end) unclaimed_.pop_front();
+  return chunk;
+}
+
+void ParallelLoop::give_back(Chunk rest) {
+  const std::scoped_lock lock(mutex_);
+  const auto later = std::ranges::find_if(unclaimed_, [&](const Chunk& other) { return other.begin > rest.begin; });
+  const Chunk& added = *unclaimed_.insert(later, std::move(rest));
+  unclaimed_positions_ += added.end - added.begin;
+}
+
+bool ParallelLoop::is_cut_off(const Chunk& chunk) const noexcept {
+  if (token_.stop_requested()) return true;
+  if (wants_sharing_.load()) return exact_now() - chunk.claimed_at > 3 * chunk_time;
+  return coarse_now() != chunk.claimed_coarsely_at;
+}
+
+void ParallelLoop::fail(std::exception_ptr failure) noexcept {
+  std::unique_lock lock(mutex_);
+  if (!failure_) failure_ = std::move(failure);
+  lock.unlock();
+  stop_.request_stop();
+}
+
+void ParallelLoop::cancel() noexcept { fail(cancellation_of("Pool::map, reduce or for_each_chunk")); }
+
+void ParallelLoop::run_chunks() try {
+  constexpr std::size_t fastest_growth = 4;
+  constexpr std::size_t longest_chunk = std::size_t{1} << 20U;
+
+  const std::int64_t began = exact_now();
+  std::int64_t now = began;
+  std::size_t length = chunk_length_.load();
+  while (std::optional<Chunk> chunk = claim(length)) {
+    chunk->claimed_at = now;
+    chunk->claimed_coarsely_at = coarse_now();
+    const std::size_t reached = process(*chunk);
+    now = exact_now();
+    const std::int64_t took = std::max<std::int64_t>(1, now - chunk->claimed_at);
+    const std::size_t suitable = took > 3 * chunk_time ? 1 : (reached - chunk->begin) * chunk_time / took;
+    length = std::clamp<std::size_t>(suitable, 1, std::min(fastest_growth * length, longest_chunk));
+    if (reached != chunk->end) {
+      chunk->begin = reached;
+      give_back(*std::move(chunk));
+      if (wants_sharing_.exchange(false)) break;  // so that the calling loop sends runners to the idle workers
+    }
+    if (current_loop->is_ending()) break;
+    if (now - began >= least_stint && this_pool_thread.server->is_wanted_for_a_job()) break;
+    if (now - began >= loop_patience && JobServer::is_wanted_by_the_loop()) break;
+  }
+  chunk_length_.store(length);
+} catch (...) {
+  fail(std::current_exception());
+}
+
+Promise<void> ParallelLoop::run_one() {
+  try {
+    if (const std::optional<Chunk> chunk = claim(1)) co_await process_one(*chunk);
+  } catch (...) {
+    fail(std::current_exception());
+  }
+}
+
+// The calling loop's side.
+class ParallelLoop::Driver : public Counted {
+ public:
+  Driver(std::shared_ptr<ParallelLoop> loop, const Pool& pool) : loop_(std::move(loop)), pool_(pool) {
+    loop_->workers_ = pool.workers();
+  }
+
+  Promise<void> drive(Callback<bool()> read_block) {
+    // Work that is all here has been submitted, and so outlasts the pool's close.
+    const bool is_whole = !read_block;
+    bool has_begun = false;
+    while (!loop_->token_.stop_requested()) {
+      // The block after next would only take up memory.
+      const bool reads = read_block && (unclaimed_blocks() < 2 || unclaimed_positions() < most_runners());
+      if (reads && !read_block()) read_block.reset();
+      const bool has_room = start_runners(is_whole && std::exchange(has_begun, true));
+      if (reads && read_block) {
+        co_await yield();
+      } else if (runners_ != 0) {
+        co_await a_runners_return();
+      } else if (!has_room) {
+        co_await sleep_for(std::chrono::milliseconds(1));  // other callers fill the queue
+      } else if (!read_block && unclaimed_positions() == 0) {
+        is_complete = !loop_->token_.stop_requested();
+        break;
+      }
+    }
+  }
+
+  Promise<void> a_runners_return() {
+    auto [promise, resolver] = make_promise();
+    wake_ = std::move(resolver);
+    return std::move(promise);
+  }
+
+  [[nodiscard]] bool has_runners() const noexcept { return runners_ != 0; }
+
+  bool is_complete = false;
+
+ private:
+  // Enough to keep the workers fed with coroutines, and few enough to let other jobs in between.
+  [[nodiscard]] std::size_t most_runners() const noexcept { return loop_->workers_ * (loop_->suspends_ ? 128 : 1); }
+  [[nodiscard]] std::size_t unclaimed_blocks() const {
+    const std::scoped_lock lock(loop_->mutex_);
+    return loop_->unclaimed_.size();
+  }
+  [[nodiscard]] std::size_t unclaimed_positions() const {
+    const std::scoped_lock lock(loop_->mutex_);
+    return loop_->unclaimed_positions_;
+  }
+
+  // False if the pool's queue is full.
+  bool start_runners(bool continues) {
+    const std::size_t wanted = std::min(most_runners(), loop_->suspends_ ? loop_->added_positions_ - finished_runners_
+                                                                         : runners_ + unclaimed_positions());
+    while (runners_ < wanted) {
+      PoolClient& client = PoolClient::of(owner_of(pool_));
+      const PoolClient::Admission admission = client.admit(continues);
+      if (admission == PoolClient::Admission::queue_full) return false;
+      if (admission == PoolClient::Admission::refused) std::rethrow_exception(client.failure_for(admission));
+      const auto submit = [&](auto function) {
+        return PromiseAccess::unwrap(client.submit(nullptr, loop_->token_, function, loop_), "Pool::map");
+      };
+      start_and_react<void>(
+          [&] { return loop_->suspends_ ? submit(&ParallelLoop::run_one) : submit(&ParallelLoop::run_chunks); },
+          [self = Ref(*this)](State<void>& runner) { self->on_return(runner); });
+      ++runners_;
+    }
+    return true;
+  }
+
+  void on_return(State<void>& runner) {
+    --runners_;
+    ++finished_runners_;
+    if (runner.is_rejected() && !loop_->token_.stop_requested()) loop_->fail(runner.error());
+    if (wake_) std::exchange(wake_, std::nullopt)->resolve();
+  }
+
+  std::shared_ptr<ParallelLoop> loop_;
+  const Pool& pool_;
+  std::size_t runners_ = 0;
+  std::size_t finished_runners_ = 0;
+  std::optional<Resolver<void>> wake_;
+};
+
+// `pool` keeps the pool open.
+Promise<void> ParallelLoop::run(std::shared_ptr<ParallelLoop> loop, Pool pool, Callback<bool()> read_block,
+                                std::stop_token token) {
+  const auto cancel = std::bind_front(&ParallelLoop::cancel, loop.get());
+  const std::stop_callback on_stop(token, cancel);
+  const std::stop_callback on_loop_end(this_stop_token(), cancel);
+  const auto driver = make_ref<Driver>(loop, pool);
+  try {
+    co_await driver->drive(std::move(read_block));
+  } catch (...) {
+    loop->fail(std::current_exception());
+  }
+  while (driver->has_runners()) co_await driver->a_runners_return();
+  if (driver->is_complete) co_return;
+  std::rethrow_exception(loop->failure_);  // it is set before the stop, and never again
+}
+
+}  // namespace rondo::detail
