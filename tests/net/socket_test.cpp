@@ -5,9 +5,6 @@
 namespace rondo::testing {
 namespace {
 
-static_assert(!Sendable<net::Socket> && !Sendable<net::Server>);
-static_assert(Sendable<net::DetachedSocket> && Sendable<net::Binding> && Sendable<net::Address>);
-
 TEST(Socket, CarriesManyBuffersBothWaysAtOnce) {
   block_on([]() -> Promise<void> {
     const net::Server server = net::listen(loopback, 0, echo);

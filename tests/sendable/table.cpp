@@ -50,10 +50,13 @@
 #include <simd>
 #include <text_encoding>
 #endif
+#if __has_include(<rondo/tls.hpp>)
+#include <rondo/tls.hpp>
+#endif
 #if __has_include(<rondo/http.hpp>)
 #include <rondo/http.hpp>
 #endif
-#if __has_include(<rondo/nats.hpp>) && __has_include(<msgpack.hpp>)
+#if __has_include(<rondo/nats.hpp>)
 #include <rondo/nats.hpp>
 #endif
 
@@ -208,13 +211,17 @@ static_assert(Refused<Promise<int>, Resolver<int>, Timer, Immediate, TaskGroup, 
 static_assert(Refused<Semaphore, Semaphore::Permit, Worker<int, int>, BroadcastChannel<int>>);
 static_assert(Refused<LoopOptions, WorkerOptions, PoolOptions, perf::StallReports>);  // for their std::function
 static_assert(Accepted<fs::Stats, fs::Entry, fs::Recursive, net::Address, net::Binding, net::DetachedSocket>);
-static_assert(Refused<fs::File, Stream, net::Socket, net::Server>);
+static_assert(Refused<fs::File, Stream, net::Socket, net::Server, net::UdpSocket, Process>);
+static_assert(Accepted<net::Datagram, ProcessOptions, ProcessResult, ExitStatus>);
 static_assert(Accepted<perf::Metrics, perf::Histogram, perf::Holder, perf::Stall>);
+#if __has_include(<rondo/tls.hpp>)
+static_assert(Accepted<tls::Identity, tls::ClientOptions, tls::ServerOptions, tls::Info>);
+#endif
 #if __has_include(<rondo/http.hpp>)
 static_assert(Accepted<http::Options, http::Response>);
 static_assert(Refused<http::Header, http::BodyWriter> && !Sendable<http::Request>);
 #endif
-#if __has_include(<rondo/nats.hpp>) && __has_include(<msgpack.hpp>)
+#if __has_include(<rondo/nats.hpp>)
 static_assert(Accepted<nats::Function<int(int)>, nats::Options, nats::CallOptions, nats::ServeOptions>);
 static_assert(Refused<nats::Connection, nats::RemotePool, nats::Service, nats::BroadcastChannel<int>>);
 #endif

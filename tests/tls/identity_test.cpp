@@ -3,8 +3,6 @@
 namespace rondo::testing {
 namespace {
 
-static_assert(Sendable<tls::Identity> && Sendable<tls::ClientOptions> && Sendable<tls::ServerOptions>);
-
 TEST(TlsIdentity, BadFileIsNamedWithItsFault) {
   const auto loading = [](const std::string& certificate, const std::string& key) {
     return failure_of([&] { return tls::Identity(certificate, key); });
