@@ -9,9 +9,14 @@ namespace perf {
 namespace {
 
 constexpr auto bucket_bounds = [] {
-  std::array<std::chrono::nanoseconds, Histogram::bucket_count> bounds{
-      std::chrono::microseconds(1), std::chrono::microseconds(2), std::chrono::microseconds(5)};
-  for (std::size_t bucket = 3; bucket < bounds.size(); ++bucket) bounds[bucket] = bounds[bucket - 3] * 10;
+  std::array<std::chrono::nanoseconds, Histogram::bucket_count> bounds{};
+  std::size_t bucket = 0;
+  for (int bound = 100; bound < 1000; bound += bound < 200 ? 10 : bound < 500 ? 20 : 50) {
+    bounds[bucket++] = std::chrono::nanoseconds(bound);
+  }
+  for (const std::size_t per_decade = bucket; bucket < bounds.size(); ++bucket) {
+    bounds[bucket] = bounds[bucket - per_decade] * 10;
+  }
   bounds.back() = std::chrono::nanoseconds::max();
   return bounds;
 }();
@@ -38,6 +43,13 @@ std::chrono::nanoseconds Histogram::quantile(double share) const {
     if (seen != 0 && static_cast<double>(seen) >= wanted) return upper_bound(bucket);
   }
   return {};
+}
+
+Histogram Histogram::operator-(const Histogram& earlier) const noexcept {
+  Histogram since{.sum = std::max(sum - earlier.sum, {})};
+  std::ranges::transform(buckets, earlier.buckets, since.buckets.begin(),
+                         [](std::uint64_t now, std::uint64_t before) { return now - std::min(now, before); });
+  return since;
 }
 
 }  // namespace perf

@@ -87,7 +87,7 @@ void LoopRecord::take_stock() noexcept {
     return true;
   });
   unread_messages_.store(unread);
-  heap_bytes_.store(thread_heap_size());
+  allocated_bytes_.store(thread_heap_size());
   stock_taken_at_.store(steady_time());
   owes_stock_.store(false);
 }
@@ -120,7 +120,7 @@ perf::LoopMetrics LoopRecord::read() const {
   figures.resources = depths.resources;
   figures.posts = depths.posts;
   if (stock_taken_at_.load() != Duration()) {
-    figures.heap_bytes = heap_bytes_.load();
+    figures.allocated_bytes = allocated_bytes_.load();
     figures.unread_messages = unread_messages_.load();
   }
   if (timed_since_.load() != Duration()) figures.timing = read_timing();

@@ -82,7 +82,7 @@ class LoopRecord : public Link<LoopRecord> {
 
   Atomic<bool> owes_stock_{false};
   Atomic<Duration> stock_taken_at_{Duration()};
-  Atomic<std::size_t> heap_bytes_{0};
+  Atomic<std::size_t> allocated_bytes_{0};
   Atomic<std::size_t> unread_messages_{0};
 
   const Ref<Notice> probe_;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <rondo/perf/metrics.hpp>
 #include <set>
@@ -70,6 +71,12 @@ double LoopTiming::utilisation() const noexcept {
   return busy.count() == 0 ? 0 : std::chrono::duration<double>(busy) / (busy + idle);
 }
 
+LoopTiming LoopTiming::operator-(const LoopTiming& earlier) const noexcept {
+  return {.busy = std::max(busy - earlier.busy, {}),
+          .idle = std::max(idle - earlier.idle, {}),
+          .delay = delay - earlier.delay};
+}
+
 void enable_timing() {
   const std::lock_guard lock(registry().mutex);
   if (detail::observation.times.load()) return;
@@ -78,9 +85,12 @@ void enable_timing() {
   for (const detail::LoopRecord& loop : registry().loops) detail::watchdog().attend_to(loop);
 }
 
-Metrics metrics(std::chrono::nanoseconds patience) {
-  if (detail::own_record != nullptr) detail::own_record->take_stock();
-  if (patience.count() > 0) detail::ask_other_loops(patience);
+Metrics metrics(std::optional<std::chrono::nanoseconds> patience) {
+  const bool is_on_a_loop = detail::own_record != nullptr;
+  if (is_on_a_loop) detail::own_record->take_stock();
+  if (!patience || patience->count() > 0) {
+    detail::ask_other_loops(patience.value_or(std::chrono::milliseconds(is_on_a_loop ? 0 : 5)));
+  }
 
   const std::lock_guard lock(registry().mutex);
   detail::give_indices(registry().loops);

@@ -23,6 +23,14 @@ std::string label_value(std::string_view text) {
 
 std::string in_seconds(std::chrono::nanoseconds time) { return detail::decimal(time.count(), 9); }
 
+// Each bound costs a series, so only 1, 2, 5, 10 µs and so on up to 10 s are printed.
+bool is_exposed(std::chrono::nanoseconds bound) noexcept {
+  if (bound < std::chrono::microseconds(1) || bound > std::chrono::seconds(10)) return false;
+  auto digits = bound.count();
+  while (digits % 10 == 0) digits /= 10;
+  return digits == 1 || digits == 2 || digits == 5;
+}
+
 // Takes samples in any order, and groups them by family, as the format demands.
 class Exposition {
  public:
@@ -43,6 +51,7 @@ class Exposition {
     for (std::size_t bucket = 0; bucket < Histogram::bucket_count; ++bucket) {
       count += histogram.buckets[bucket];
       const bool is_last = bucket + 1 == Histogram::bucket_count;
+      if (!is_last && !is_exposed(Histogram::upper_bound(bucket))) continue;
       const std::string bound = is_last ? "+Inf" : in_seconds(Histogram::upper_bound(bucket));
       add_line(family, "_bucket", ",le=\"" + bound + '"', std::to_string(count));
     }
@@ -96,7 +105,10 @@ void expose(Exposition& out, const LoopMetrics& loop) {
   out.add(depth, loop.posts, ",queue=\"posts\"");
   if (loop.unread_messages) out.add(depth, *loop.unread_messages, ",queue=\"messages\"");
   out.add({"resources", "gauge", "Ports, workers, sockets and requests that keep the loop alive."}, loop.resources);
-  if (loop.heap_bytes) out.add({"heap_bytes", "gauge", "Bytes in use on the loop's heap."}, *loop.heap_bytes);
+  if (loop.allocated_bytes) {
+    out.add({"allocated_bytes", "gauge", "Allocated by this loop and not yet freed, whichever loop holds them now."},
+            *loop.allocated_bytes);
+  }
 
   if (!loop.timing) return;
   out.add({"busy_seconds_total", "counter", "Time spent working. Its rate is the utilisation."}, loop.timing->busy);

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <future>
 #include <rondo/rondo.hpp>
@@ -68,12 +70,12 @@ TEST(Metrics, HaveTheHeapAndUnreadMessagesOfAnotherLoop) {
     for (const int message : {1, 2, 3}) ports.first.post(message);
   };
   thread.submit(hoard).get();
-  EXPECT_FALSE(figures_of("hoarder").heap_bytes);
+  EXPECT_FALSE(figures_of("hoarder").allocated_bytes);
   const perf::LoopMetrics figures = named(perf::metrics(20s).loops, "hoarder");
   EXPECT_EQ(figures.unread_messages, 3U);
-  ASSERT_TRUE(figures.heap_bytes);
+  ASSERT_TRUE(figures.allocated_bytes);
   if (thread.submit(heap_size).get() != 0) {  // a sanitizer's allocator does not say
-    EXPECT_GE(*figures.heap_bytes, 1'000'000U);
+    EXPECT_GE(*figures.allocated_bytes, 1'000'000U);
   }
 }
 
@@ -86,9 +88,36 @@ TEST(Metrics, DoNotWaitForABlockedLoop) {
     may_end.get_future().wait();
   });
   has_begun.get_future().wait();
-  EXPECT_FALSE(named(perf::metrics().loops, "blocked").heap_bytes);
+  EXPECT_FALSE(named(perf::metrics().loops, "blocked").allocated_bytes);
+  run([] {
+    const auto waits = [] {
+      rusage usage{};
+      getrusage(RUSAGE_THREAD, &usage);
+      return usage.ru_nvcsw;
+    };
+    constexpr int scrapes = 100;
+    const long before = waits();
+    for (int count = 0; count < scrapes; ++count) perf::prometheus_text();
+    EXPECT_LT(waits() - before, scrapes);  // a few may meet the watchdog at the mutex
+  });
   may_end.set_value();
   done.get();
+}
+
+TEST(Metrics, OnALoopChargeAHoardToItsSenderByALaterCall) {
+  static constexpr std::size_t size = 20'000'000;
+  const auto main = []() -> Promise<void> {
+    const LoopThread hoarder({.name = "hoarder"});
+    const std::size_t before = heap_size();
+    std::string sent(size, 'x');
+    const bool strings_are_counted = heap_size() >= before + size;  // see heap_size() in docs/guarantees.md
+    hoarder.submit([text = std::move(sent)]() mutable { loop_local<std::string>() = std::move(text); }).get();
+    while (!named(perf::metrics().loops, "hoarder").allocated_bytes) co_await yield();
+    if (strings_are_counted) {
+      EXPECT_GE(named(perf::metrics().loops, "sender").allocated_bytes, size);
+    }
+  };
+  block_on(main, {.name = "sender"});
 }
 
 TEST(Metrics, GiveNamesakesLastingIndicesAndReuseThem) {
@@ -182,14 +211,36 @@ TEST(Timing, PoolsHaveWaitAndRunTimes) {
 TEST(Histogram, BucketsIncludeTheirBounds) {
   perf::Histogram histogram;
   EXPECT_EQ(histogram.quantile(0.5), 0s);
-  for (const std::chrono::nanoseconds time : {2'000ns, 2'001ns, 10'000'000'000ns, 10'000'000'001ns}) {
+  for (const std::chrono::nanoseconds time : {2'000ns, 2'001ns, 100'000'000'000ns, 100'000'000'001ns}) {
     ++histogram.buckets.at(perf::Histogram::bucket_of(time));
   }
   EXPECT_EQ(histogram.quantile(0), 2us);
-  EXPECT_EQ(histogram.quantile(0.5), 5us);
-  EXPECT_EQ(histogram.quantile(0.75), 10s);
+  EXPECT_EQ(histogram.quantile(0.5), 2200ns);
+  EXPECT_EQ(histogram.quantile(0.75), 100s);
   EXPECT_EQ(histogram.quantile(1), std::chrono::nanoseconds::max());
   EXPECT_EQ(code_of(failure_of([&] { return histogram.quantile(99); })), std::errc::invalid_argument);
+}
+
+TEST(Histogram, ResolvesEveryDurationToATenth) {
+  for (std::chrono::nanoseconds time = 100ns; time <= 100s; time += time / 100) {
+    const auto bound = perf::Histogram::upper_bound(perf::Histogram::bucket_of(time));
+    ASSERT_GE(bound, time);
+    ASSERT_LE(bound, time + (time / 10));
+  }
+}
+
+TEST(Histogram, SubtractionGivesAnInterval) {
+  perf::LoopTiming earlier{.busy = 9s, .idle = 1s, .delay = {.sum = 5s}};
+  earlier.delay.buckets.at(perf::Histogram::bucket_of(1s)) = 5;
+  perf::LoopTiming later{.busy = 10s, .idle = 4s, .delay = earlier.delay};
+  later.delay.buckets.at(perf::Histogram::bucket_of(3ms)) = 2;
+  later.delay.sum += 6ms;
+
+  const perf::LoopTiming interval = later - earlier;
+  EXPECT_DOUBLE_EQ(interval.utilisation(), 0.25);
+  EXPECT_EQ(std::tuple(interval.delay.count(), interval.delay.sum), std::tuple(2, 6ms));
+  EXPECT_EQ(interval.delay.quantile(0.99), 3ms);
+  EXPECT_EQ((earlier - later).delay.count(), 0U);
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <ranges>
 #include <rondo/rondo.hpp>
 #include <set>
 #include <sstream>
@@ -11,7 +12,10 @@ TEST(Prometheus, PrintsCountersAndCumulativeHistogramsInSeconds) {
   perf::Metrics figures{.loops = {{}}, .pools = {{}}};
   figures.loops[0].name = "web";
   figures.loops[0].callbacks[static_cast<std::size_t>(Phase::poll)] = 12;
-  figures.loops[0].timing = {.busy = 1500ms, .idle = 20s, .delay = {.buckets = {2, 0, 3}, .sum = 12'001ns}};
+  figures.loops[0].timing = {.busy = 1500ms, .idle = 20s, .delay = {.sum = 12'001ns}};
+  for (const auto delay : {50ns, 2'000ns, 2'001ns, 3'000ns, 4'950ns}) {
+    ++figures.loops[0].timing->delay.buckets.at(perf::Histogram::bucket_of(delay));
+  }
   figures.pools[0].name = "jobs";
   figures.pools[0].queued = 9;
   const std::string text = perf::prometheus_text(figures);
@@ -29,7 +33,8 @@ TEST(Prometheus, PrintsCountersAndCumulativeHistogramsInSeconds) {
        }) {
     EXPECT_TRUE(mentions(text, '\n' + line + '\n')) << line;
   }
-  EXPECT_FALSE(mentions(text, "heap_bytes") || mentions(text, "wait_seconds"));
+  EXPECT_FALSE(mentions(text, "allocated_bytes") || mentions(text, "wait_seconds"));
+  EXPECT_EQ(std::ranges::distance(std::views::split(text, std::string_view("_bucket{"))) - 1, 23);
 }
 
 TEST(Prometheus, NamesStayText) {

@@ -43,7 +43,7 @@ void exit_loop(int code = 0);
 // Stopped when this loop is told to end. Long work should watch it.
 std::stop_token this_stop_token();
 
-// Bytes in use on this thread's heap.
+// Bytes that this thread allocated and that are not yet freed, whichever thread holds them now.
 inline std::size_t heap_size() noexcept { return detail::thread_heap_size(); }
 
 namespace detail {

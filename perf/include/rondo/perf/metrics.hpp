@@ -21,6 +21,9 @@ struct LoopTiming {
 
   // From 0 to 1.
   [[nodiscard]] double utilisation() const noexcept;
+
+  // The interval since an earlier reading.
+  [[nodiscard]] LoopTiming operator-(const LoopTiming& earlier) const noexcept;
 };
 
 struct LoopMetrics {
@@ -42,7 +45,7 @@ struct LoopMetrics {
   std::size_t posts = 0;
 
   // Only the loop itself can measure these. They are its latest answer, and empty before its first.
-  std::optional<std::size_t> heap_bytes;
+  std::optional<std::size_t> allocated_bytes;  // by this loop and not yet freed, whichever loop holds them now
   std::optional<std::size_t> unread_messages;
 
   std::optional<LoopTiming> timing;
@@ -72,9 +75,10 @@ struct Metrics {
 // Turns on the figures that need a clock, for the whole process and for good.
 void enable_timing();
 
-// Asks the other loops for their heap sizes and unread messages, and blocks for at most `patience` while they answer.
-// With zero it neither asks nor wakes them.
-Metrics metrics(std::chrono::nanoseconds patience = std::chrono::milliseconds(5));
+// Asks the other loops for their allocated bytes and unread messages, and blocks for at most `patience` while they
+// answer. With zero it neither asks nor wakes them. Without it a plain thread waits up to 5 ms, and a loop does not
+// wait: the answers are there for its next call.
+Metrics metrics(std::optional<std::chrono::nanoseconds> patience = {});
 
 // The calling thread's loop alone. Throws no_loop.
 LoopMetrics this_loop_metrics();
