@@ -111,7 +111,10 @@ Promise<int> checksum(Paths paths, bool on_main_loop) {
     line.failure.empty() ? report.digest(line.name, line.digest) : report.failure(line.name, line.failure);
   };
   if (on_main_loop) {
-    for (; const auto file = co_await files.receive(); co_await rondo::yield()) print(hash(*file));
+    while (const auto file = co_await files.receive()) {
+      print(hash(*file));
+      co_await rondo::yield();
+    }
   } else {
     const auto lines = pool.pipe(std::move(files), hash);
     while (const auto line = co_await lines.receive()) print(*line);

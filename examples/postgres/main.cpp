@@ -30,8 +30,9 @@ Promise<int> run_queries(std::string address) {
   int exit_code = 0;
   rondo::TaskGroup queries;
   const auto feed = [&](std::stop_token token) -> Promise<void> {
-    for (int number = 1; auto sql = co_await rondo::standard_input().read_line(std::size_t{64} << 20U, token);
-         ++number) {
+    int number = 0;
+    while (auto sql = co_await rondo::standard_input().read_line(std::size_t{64} << 20U, token)) {
+      ++number;
       auto permit = co_await backlog.acquire(token);
       queries.spawn([&, number, sql = *std::move(sql), permit = std::move(permit)] {
         return run_and_print(database, number, sql, exit_code);

@@ -94,7 +94,9 @@ Promise<int> follow_views(std::string path) {
   const rondo::Stream input = rondo::standard_input();
   std::stop_source stale;
   Promise<void> rendering = rondo::resolved();
-  for (int frame = 1; const auto line = co_await input.read_line(); ++frame) {
+  int frame = 0;
+  while (const auto line = co_await input.read_line()) {
+    ++frame;
     View view;
     if (!(std::istringstream(*line) >> view.x >> view.y >> view.width >> view.steps) || view.steps < 1) {
       std::println(stderr, "tiles: '{}' is not X Y WIDTH STEPS", *line);

@@ -213,5 +213,43 @@ TEST(PoolEnd, ACallerThatExitsEndsItsOwnPoolWithoutWaitingForSuspendedJobs) {
   EXPECT_EQ(ended.count(), 1);
 }
 
+LOOP_TEST(PoolEnd, JobsFailWhenWorkersGiveUpOneAfterAnother) {
+  const Signal attempts;
+  const Signal go;
+  // Each waits for one more job, so no two workers give up between two jobs.
+  const auto fail_in_turn = [](Signal attempt, Signal may_fail) {
+    static std::atomic<int> tickets = 0;
+    const int ticket = ++tickets;
+    attempt.raise();
+    may_fail.wait(ticket);
+    throw Crash();
+  };
+  const Pool pool({.workers = 2}, fail_in_turn, attempts, go);
+  std::exception_ptr failure;
+  std::vector<Promise<void>> jobs;
+  for (int failed = 0; !failure; co_await sleep_for(1ms)) {
+    jobs.push_back(pool.run(twice, 1).catch_error([&](std::exception_ptr cause) { failure = std::move(cause); }));
+    if (attempts.count() == failed + 2) {
+      go.raise();
+      ++failed;
+    }
+  }
+  EXPECT_TRUE(is_crash(failure));
+  for (int left = 100; left != 0; --left) go.raise();
+  co_await all(std::move(jobs));
+}
+
+TEST(PoolEnd, ALoopOutlastsTheWorkersOfAPoolWhoseJobsForked) {
+  for (int round = 0; round != 10; ++round) {
+    const Signal ended;
+    block_on([&]() -> Promise<void> {
+      const Pool pool({.workers = 2}, raise_at_end, ended);
+      const auto fork = [](Pool own) { return own.run(twice, 1); };
+      co_await all(pool.run({.key = 0}, fork, pool), pool.run({.key = 1}, fork, pool));
+    });
+    ASSERT_EQ(ended.count(), 2);
+  }
+}
+
 }  // namespace
 }  // namespace rondo::testing

@@ -1,6 +1,8 @@
 // Pool::map, reduce and for_each_chunk.
 #include <list>
 #include <ranges>
+#include <rondo/shared_channel.hpp>
+#include <rondo/stop.hpp>
 
 #include "helpers.hpp"
 
@@ -196,6 +198,58 @@ LOOP_TEST(PoolForEachChunk, FillsOneBufferWithoutCopyingIt) {
   }
   co_await expect_value(pool.for_each_chunk(Numbers(), 1, number, 1UL), Numbers());
   EXPECT_THROW(pool.for_each_chunk(Numbers(1), 0, number, 1UL), Error);
+}
+
+LOOP_TEST(PoolMap, StopsAtTheNextElementAlsoAfterManyQuickOnes) {
+  const Pool pool = pool_of(1);
+  const Signal later_calls;
+  const Signal stopped;
+  const auto wait_in_the_middle = [](int number, const Signal& calls, const Signal& release) {
+    if (number >= 100'001) hold_worker(calls, release);
+  };
+  std::stop_source stop;
+  const auto mapping = pool.map(first_numbers(200'000), wait_in_the_middle, later_calls, stopped, stop.get_token());
+  while (later_calls.count() == 0) co_await yield();
+  stop.request_stop();
+  stopped.raise();
+  co_await expect_rejection(mapping, errc::cancelled);
+  EXPECT_EQ(later_calls.count(), 1);
+}
+
+LOOP_TEST(PoolMap, QueuesFewCoroutinesThatComputeAndManyThatWait) {
+  const Pool pool = pool_of(1);
+  const Signal calls;
+  const auto compute_then_wait = [](std::stop_token token, int, const Signal& count) {
+    busy_wait(2ms);
+    count.raise();
+    return wait_stop(token);
+  };
+  std::stop_source stop;
+  const auto mapping = pool.map(first_numbers(1000), compute_then_wait, calls, stop.get_token());
+  for (; calls.count() < 20; co_await yield()) EXPECT_LE(pool.queued(), 2U);
+  stop.request_stop();
+  co_await expect_rejection(mapping, errc::cancelled);
+}
+
+LOOP_TEST(PoolMap, AFailureIsNoEndOfStreamForASenderAmongItsArguments) {
+  auto [sender, inbox] = make_shared_channel<int>();
+  const auto fail = [](int, const Sender<int>&) { throw Crash(); };
+  default_pool().map(first_numbers(10), fail, std::move(sender)).mark_handled();
+  EXPECT_TRUE(is_crash(co_await rejection_of(inbox.receive())));
+}
+
+LOOP_TEST(PoolMap, OutlastsThePoolsCloseWhileItWaitsForRoom) {
+  const Pool pool = pool_of(1, 1);
+  const Signal started;
+  const Signal release;
+  pool.run(hold_worker, started, release);
+  started.wait();
+  pool.run(twice, 1);
+  const auto mapping = pool.map(Numbers{1, 2}, twice);
+  const auto closed = pool.close();
+  release.raise();
+  co_await expect_value(mapping, Numbers{2, 4});
+  co_await closed;
 }
 
 }  // namespace

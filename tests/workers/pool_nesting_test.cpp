@@ -100,7 +100,7 @@ LOOP_TEST(PoolNesting, AJobStillForksWhileThePoolCloses) {
 }
 
 // Enough jobs to fill the worker, each of which waits for one more by way of `route`.
-Promise<void> expect_all_to_finish(std::size_t limit, auto route) {
+Promise<void> expect_all_to_finish(std::size_t limit, Promise<int> (*route)(Pool, Pool, LoopHandle)) {
   const Pool pool({.workers = 1, .max_jobs_per_worker = limit});
   const Pool other = pool_of(1);
   const LoopHandle main = this_loop();
@@ -136,6 +136,34 @@ LOOP_TEST(PoolNesting, AChosenLimitHoldsForJobsThatOnlySleep) {
   Unfinished::most = 0;
   co_await all(pool.run(sleep_alone), pool.run(sleep_alone), pool.run(sleep_alone));
   EXPECT_EQ(Unfinished::most, 1);
+}
+
+LOOP_TEST(PoolNesting, AChosenLimitGivesWayToAKeyedJobOfAStolenFork) {
+  const Pool pool({.workers = 2, .max_jobs_per_worker = 1});
+  const auto root = [](Pool own) {
+    const Signal stolen;
+    const auto keyed_job = [](Pool same, Signal has_started) {
+      has_started.raise();
+      return same.run({.key = 0}, twice, 1);
+    };
+    const auto fork = own.run(keyed_job, own, stolen);
+    stolen.wait();
+    return fork;
+  };
+  co_await expect_value(pool.run({.key = 0}, root, pool), 2);
+}
+
+LOOP_TEST(PoolNesting, UrgentJobsDoNotHideThatTheLimitHoldsOthersBack) {
+  const Pool pool = pool_of(1);
+  std::vector<IntPort> wakers;
+  for (int job = 0; job != 64; ++job) {
+    auto [waker, sleeper] = int_channel();
+    wakers.push_back(std::move(waker));
+    pool.run([](IntPort& port) { return port.receive(); }, std::move(sleeper));
+  }
+  bool has_run = false;
+  pool.run([](const std::vector<IntPort>&) {}, std::move(wakers)).then([&] { has_run = true; });
+  while (!has_run) co_await pool.run({.priority = Priority::high}, [] {});
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "../../workers/src/fork_stacking.hpp"
 #include "../../workers/src/priority_aging.hpp"
+#include "../../workers/src/slice_turns.hpp"
 #include "helpers.hpp"
 
 namespace rondo::testing {
@@ -121,6 +122,15 @@ LOOP_TEST(PoolKey, SendsItsJobsToOneWorkerInOrder) {
     workers.insert(results[number].first);
   }
   EXPECT_EQ(workers.size(), 4U);
+}
+
+TEST(SliceTurns, ForksGetAsMuchTimeAsALongSliceOfRoots) {
+  detail::SliceTurns turns;
+  std::string order;
+  for (const std::int64_t now : {0, 30, 40, 50, 60, 61, 62}) {
+    order += turns.begins_with_roots(now, now == 30) ? 'r' : 'f';
+  }
+  EXPECT_EQ(order, "rfffrfr");
 }
 
 }  // namespace

@@ -93,5 +93,19 @@ TEST(PoolPipe, ALoopThatExitsDoesNotLookLikeTheEndOfTheStream) {
   EXPECT_EQ(code_of(block_on([&] { return read_to_end(results); }).failure), errc::closed);
 }
 
+LOOP_TEST(PoolPipe, LoopsThatShareAFullQueueWaitForRoom) {
+  constexpr int count = 3000;
+  const auto pipe_all = [](IntPort& parent, Pool pool) -> Promise<void> {
+    auto [input, piped] = make_channel<int, void>();
+    for (const int number : first_numbers(count)) input.post(number);
+    input.close();
+    parent.post(static_cast<int>((co_await read_to_end(pool.pipe(std::move(piped), twice))).messages.size()));
+  };
+  const Pool pool = pool_of(2, 8);
+  std::vector<IntWorker> workers(3);
+  for (IntWorker& worker : workers) worker = start_worker<int, int>(pipe_all, pool);
+  for (const IntWorker& worker : workers) co_await expect_value(worker.receive(), count);
+}
+
 }  // namespace
 }  // namespace rondo::testing

@@ -87,5 +87,9 @@ TEST_F(ChildUsingPools, CanExitFromAJob) {
   EXPECT_EQ(WEXITSTATUS(status_of_child([&] { run([&] { return offload_blocking(leave); }); })), 7);
 }
 
+TEST_F(ChildUsingPools, CanExitWhenForkedInsideABlockingCall) {
+  EXPECT_EQ(block_on([] { return offload_blocking([] { return status_of_child([] {}); }); }), 0);
+}
+
 }  // namespace
 }  // namespace rondo::testing

@@ -85,5 +85,13 @@ LOOP_TEST(Select, ACrashIsNotAnEndOfStream) {
   EXPECT_TRUE(is_crash(co_await rejection_of(select(texts, worker))));
 }
 
+LOOP_TEST(Select, AWorkerThatNobodyElseHoldsIsNotAtItsEnd) {
+  const auto wait = [](IntPort& parent) { return parent.receive().then([] {}); };
+  const auto answer = [](IntPort& parent) { parent.post(7); };
+  const auto first = select(start_worker<int, int>(wait), start_worker<int, int>(answer));
+  const auto chosen = co_await first;
+  EXPECT_EQ(chosen, (decltype(chosen)(std::in_place_index<1>, 7)));
+}
+
 }  // namespace
 }  // namespace rondo::testing

@@ -30,8 +30,10 @@ class BlockingThreads {
   static BlockingThreads& instance() {
     static NoDestructor<BlockingThreads> threads;
     // The parent's threads may hold the mutex, so it is replaced, not destroyed.
-    static const int registered [[maybe_unused]] =
-        pthread_atfork(nullptr, nullptr, [] { std::construct_at(&threads.value); });
+    static const int registered [[maybe_unused]] = pthread_atfork(nullptr, nullptr, [] {
+      std::construct_at(&threads.value);
+      is_blocking_thread = false;
+    });
     return threads.value;
   }
 

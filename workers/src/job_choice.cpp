@@ -35,13 +35,13 @@ JobKinds JobServer::allowed() const noexcept {
          (has_room_for_forks() ? all_forks : 0);
 }
 
-bool JobServer::is_wanted_for_a_job() noexcept {
+bool JobServer::is_wanted_for_a_job(bool of_equal_priority) noexcept {
   // The running job may refer to a cursor, so they cannot be refreshed here.
   if (listing_version_ != pool_.listing_version()) return true;
   const JobKinds waiting = (in_lanes() | in_callers_queues()) & allowed();
   is_aging_ = true;
   return aging_.peek(waiting | roots_of(Priority::normal), coarse_now()) != Priority::normal ||
-         (waiting & jobs_of(Priority::normal)) != 0;
+         (of_equal_priority && (waiting & jobs_of(Priority::normal)) != 0);
 }
 
 bool JobServer::is_wanted_by_the_loop() noexcept { return current_loop->link->has_mail() || loop_has_other_work(); }
@@ -144,7 +144,7 @@ bool JobServer::may_be_deadlocked() const noexcept {
   const PoolClient* own = this_pool_thread.client;
   const bool has_own_jobs = own != nullptr && own->holds_loop();
   const Waits waits = other_waits(own, SIZE_MAX);
-  return waits.for_a_loop || (has_own_jobs ? own->has_used_keys() : waits.count == 0);
+  return waits.for_a_loop || (has_own_jobs ? pool_.workers_use_keys.load() : waits.count == 0);
 }
 
 }  // namespace rondo::detail

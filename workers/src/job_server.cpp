@@ -112,8 +112,10 @@ void JobServer::deliver(LoopCore& loop) noexcept {
   for (CallerCursor& cursor : cursors_) {
     if (!cursor.caller->is_worker) cursor.end_of_batch = cursor.caller->jobs.look();
   }
-  stacking_.begin_slice(own_forks() != 0);
-  tries_roots_first_ = began_with_roots_ = !began_with_roots_;
+  const bool has_forks = own_forks() != 0;
+  stacking_.begin_slice(has_forks);
+  tries_roots_first_ =
+      turns_.begins_with_roots(has_forks ? std::optional(exact_now()) : std::nullopt, tries_roots_first_);
   std::size_t ran = 0;
   // It stops at a root that suspends, so that such jobs spread over the workers.
   for (const std::size_t roots_before = roots_.suspended; roots_.suspended <= roots_before; ++ran) {
@@ -134,7 +136,8 @@ void JobServer::deliver(LoopCore& loop) noexcept {
 bool JobServer::run_next(LoopCore& loop) noexcept {
   Job job = take_job();
   if (!job.call) return false;
-  ran_a_job_ = job.limit->has_admitted = true;
+  ran_a_job_ = true;
+  if (job.limit != &roots_ || !roots_.is_reached()) job.limit->has_admitted = true;  // urgent jobs pass the limit
   if (member_.is_counted_on()) [[unlikely]] {
     if (job.caller != nullptr) job.caller = &(held_caller_ = *job.caller);  // the list of cursors may change
     pass_the_search_on();

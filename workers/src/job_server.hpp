@@ -1,7 +1,6 @@
 // Takes a pool's jobs and runs them, on one worker's loop.
 //
-//  - It takes its own forks newest first, so recursion needs memory only for its depth, and steals others' oldest
-//  first.
+//  - It takes its own forks newest first, so recursion needs memory only for its depth, and steals others' oldest.
 //  - Slices begin with roots and with forks in turn, so neither starves the other.
 //  - Suspended roots and forks are limited apart. Forks are held back only while many things outside the pool are
 //    awaited, as they are when the leaves sleep.
@@ -17,8 +16,11 @@
 #include "pool_core.hpp"
 #include "pool_worker.hpp"
 #include "priority_aging.hpp"
+#include "slice_turns.hpp"
 
 namespace rondo::detail {
+
+inline std::int64_t exact_now() noexcept { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
 class JobServer final : public Source {
  public:
@@ -30,7 +32,7 @@ class JobServer final : public Source {
   [[nodiscard]] bool has_job_in_progress() const noexcept { return is_in_job_ || suspended() != 0; }
 
   // For a running job that can pause: whether another job should have the worker now.
-  [[nodiscard]] bool is_wanted_for_a_job() noexcept;
+  [[nodiscard]] bool is_wanted_for_a_job(bool of_equal_priority) noexcept;
   // Likewise, whether the loop may have callbacks to run.
   [[nodiscard]] static bool is_wanted_by_the_loop() noexcept;
 
@@ -121,8 +123,8 @@ class JobServer final : public Source {
   Limit forks_;
   PriorityAging aging_;
   ForkStacking stacking_;
-  bool began_with_roots_ = false;
-  bool tries_roots_first_ = false;
+  SliceTurns turns_;
+  bool tries_roots_first_ = false;  // until they run out
   bool is_aging_ = false;
   bool is_in_job_ = false;
   bool has_stall_timer_ = false;

@@ -8,14 +8,20 @@
 namespace rondo::detail {
 namespace {
 
-std::int64_t exact_now() noexcept { return std::chrono::steady_clock::now().time_since_epoch().count(); }
-
 // In nanoseconds.
 constexpr std::int64_t chunk_time = 100'000;
 constexpr std::int64_t least_stint = 1'000'000;    // before a runner makes way for other jobs
 constexpr std::int64_t loop_patience = 4'000'000;  // and for its worker's callbacks
+constexpr std::int64_t longest_stint = 25'000'000;
+constexpr std::int64_t queued_coroutines_time = 2'000'000;
 
 }  // namespace
+
+void ParallelLoop::destroy(ParallelLoop* loop) noexcept {
+  std::optional<FailureScope> cause;
+  if (loop->failure_ && !loop->is_complete_) cause.emplace(loop->failure_);
+  delete loop;
+}
 
 void ParallelLoop::add_block(std::shared_ptr<void> storage, std::size_t count) {
   if (count == 0) return;
@@ -63,15 +69,18 @@ void ParallelLoop::fail(std::exception_ptr failure) noexcept {
   if (!failure_) failure_ = std::move(failure);
   lock.unlock();
   stop_.request_stop();
+  wants_sharing_.store(true);
 }
 
 void ParallelLoop::cancel() noexcept { fail(cancellation_of("Pool::map, reduce or for_each_chunk")); }
 
-void ParallelLoop::run_chunks() try {
+void ParallelLoop::run_chunks(std::int64_t submitted_at) try {
   constexpr std::size_t fastest_growth = 4;
   constexpr std::size_t longest_chunk = std::size_t{1} << 20U;
 
   const std::int64_t began = exact_now();
+  // Behind a long queue, a millisecond in each pass would be no share at all.
+  const std::int64_t stint = std::min((began - submitted_at) / 4, longest_stint);
   std::int64_t now = began;
   std::size_t length = chunk_length_.load();
   while (std::optional<Chunk> chunk = claim(length)) {
@@ -85,10 +94,11 @@ void ParallelLoop::run_chunks() try {
     if (reached != chunk->end) {
       chunk->begin = reached;
       give_back(*std::move(chunk));
-      if (wants_sharing_.exchange(false)) break;  // so that the calling loop sends runners to the idle workers
+      if (token_.stop_requested() || wants_sharing_.exchange(false))
+        break;  // so that the calling loop sends runners to the idle workers
     }
     if (current_loop->is_ending()) break;
-    if (now - began >= least_stint && this_pool_thread.server->is_wanted_for_a_job()) break;
+    if (now - began >= least_stint && this_pool_thread.server->is_wanted_for_a_job(now - began >= stint)) break;
     if (now - began >= loop_patience && JobServer::is_wanted_by_the_loop()) break;
   }
   chunk_length_.store(length);
@@ -98,7 +108,12 @@ void ParallelLoop::run_chunks() try {
 
 Promise<void> ParallelLoop::run_one() {
   try {
-    if (const std::optional<Chunk> chunk = claim(1)) co_await process_one(*chunk);
+    const std::optional<Chunk> chunk = claim(1);
+    if (!chunk) co_return;
+    const std::int64_t began = exact_now();
+    Promise<void> running = process_one(*chunk);
+    chunk_length_.store(queued_coroutines_time / std::max<std::int64_t>(1, exact_now() - began));
+    co_await std::move(running);
   } catch (...) {
     fail(std::current_exception());
   }
@@ -111,7 +126,11 @@ class ParallelLoop::Driver : public Counted {
     loop_->workers_ = pool.workers();
   }
 
-  Promise<void> drive(Callback<bool()> read_block) {
+  ~Driver() override {
+    if (pinned_) pinned_->unpin();
+  }
+
+  Promise<void> drive(Callback<bool()>& read_block) {
     // Work that is all here has been submitted, and so outlasts the pool's close.
     const bool is_whole = !read_block;
     bool has_begun = false;
@@ -123,11 +142,15 @@ class ParallelLoop::Driver : public Counted {
       if (reads && read_block) {
         co_await yield();
       } else if (runners_ != 0) {
+        // Nothing tells of a runner that has started and suspended.
+        const Timer look_again =
+            has_held_back_ ? set_timeout([self = Ref(*this)] { self->wake(); }, std::chrono::milliseconds(1)) : Timer();
         co_await a_runners_return();
+        look_again.cancel();
       } else if (!has_room) {
         co_await sleep_for(std::chrono::milliseconds(1));  // other callers fill the queue
       } else if (!read_block && unclaimed_positions() == 0) {
-        is_complete = !loop_->token_.stop_requested();
+        loop_->is_complete_ = !loop_->token_.stop_requested();
         break;
       }
     }
@@ -141,10 +164,7 @@ class ParallelLoop::Driver : public Counted {
 
   [[nodiscard]] bool has_runners() const noexcept { return runners_ != 0; }
 
-  bool is_complete = false;
-
  private:
-  // Enough to keep the workers fed with coroutines, and few enough to let other jobs in between.
   [[nodiscard]] std::size_t most_runners() const noexcept { return loop_->workers_ * (loop_->suspends_ ? 128 : 1); }
   [[nodiscard]] std::size_t unclaimed_blocks() const {
     const std::scoped_lock lock(loop_->mutex_);
@@ -157,18 +177,30 @@ class ParallelLoop::Driver : public Counted {
 
   // False if the pool's queue is full.
   bool start_runners(bool continues) {
-    const std::size_t wanted = std::min(most_runners(), loop_->suspends_ ? loop_->added_positions_ - finished_runners_
-                                                                         : runners_ + unclaimed_positions());
+    const std::size_t unclaimed = unclaimed_positions();
+    std::size_t wanted = std::min(most_runners(), runners_ + unclaimed);
+    if (loop_->suspends_) {
+      // Enough are queued to keep the workers fed, and few enough to let other jobs in between.
+      const std::size_t unfinished = loop_->added_positions_ - finished_runners_;
+      const std::size_t most_queued = loop_->workers_ * std::max<std::size_t>(2, loop_->chunk_length_.load());
+      wanted = std::min(most_runners(), unfinished);
+      const std::size_t allowed = unfinished - std::min(unfinished, unclaimed) + most_queued;
+      has_held_back_ = allowed < wanted;
+      wanted = std::min(wanted, allowed);
+    }
     while (runners_ < wanted) {
       PoolClient& client = PoolClient::of(owner_of(pool_));
+      if (!pinned_) (pinned_ = Ref(client))->pin();
       const PoolClient::Admission admission = client.admit(continues);
       if (admission == PoolClient::Admission::queue_full) return false;
       if (admission == PoolClient::Admission::refused) std::rethrow_exception(client.failure_for(admission));
-      const auto submit = [&](auto function) {
-        return PromiseAccess::unwrap(client.submit(nullptr, loop_->token_, function, loop_), "Pool::map");
+      const auto submit = [&](auto function, auto... args) {
+        return PromiseAccess::unwrap(client.submit(nullptr, loop_->token_, function, loop_, args...), "Pool::map");
       };
       start_and_react<void>(
-          [&] { return loop_->suspends_ ? submit(&ParallelLoop::run_one) : submit(&ParallelLoop::run_chunks); },
+          [&] {
+            return loop_->suspends_ ? submit(&ParallelLoop::run_one) : submit(&ParallelLoop::run_chunks, exact_now());
+          },
           [self = Ref(*this)](State<void>& runner) { self->on_return(runner); });
       ++runners_;
     }
@@ -179,11 +211,17 @@ class ParallelLoop::Driver : public Counted {
     --runners_;
     ++finished_runners_;
     if (runner.is_rejected() && !loop_->token_.stop_requested()) loop_->fail(runner.error());
+    wake();
+  }
+
+  void wake() {
     if (wake_) std::exchange(wake_, std::nullopt)->resolve();
   }
 
   std::shared_ptr<ParallelLoop> loop_;
   const Pool& pool_;
+  Ref<PoolClient> pinned_;
+  bool has_held_back_ = false;
   std::size_t runners_ = 0;
   std::size_t finished_runners_ = 0;
   std::optional<Resolver<void>> wake_;
@@ -197,12 +235,12 @@ Promise<void> ParallelLoop::run(std::shared_ptr<ParallelLoop> loop, Pool pool, C
   const std::stop_callback on_loop_end(this_stop_token(), cancel);
   const auto driver = make_ref<Driver>(loop, pool);
   try {
-    co_await driver->drive(std::move(read_block));
+    co_await driver->drive(read_block);
   } catch (...) {
     loop->fail(std::current_exception());
   }
   while (driver->has_runners()) co_await driver->a_runners_return();
-  if (driver->is_complete) co_return;
+  if (loop->is_complete_) co_return;
   std::rethrow_exception(loop->failure_);  // it is set before the stop, and never again
 }
 

@@ -24,7 +24,7 @@ bool continues_a_job(const Caller& caller) noexcept {
 PoolClient& PoolClient::find_or_make(const std::shared_ptr<PoolOwner>& pool) {
   require_loop("Pool::run or offload");
   auto& clients = loop_local<LocalClients>().clients;
-  const auto found = std::ranges::find_if(clients, [&](PoolClient* client) { return client->owner_ == pool; });
+  const auto found = std::ranges::find_if(clients, [&](PoolClient* client) { return client->identity_ == pool.get(); });
   if (found != clients.end()) return *(latest = *found);
 
   const auto client = make_ref<PoolClient>(pool);
@@ -40,13 +40,15 @@ PoolClient& PoolClient::find_or_make(const std::shared_ptr<PoolOwner>& pool) {
   return *(latest = client.get());
 }
 
-PoolClient::PoolClient(std::shared_ptr<PoolOwner> pool)
+PoolClient::PoolClient(const std::shared_ptr<PoolOwner>& pool)
     : Source(Nature::work),
-      owner_(std::move(pool)),
-      core_(owner_->running_core()),
+      identity_(pool.get()),
+      known_owner_(pool),
+      core_(pool->running_core()),
       caller_(std::make_shared<Caller>(core_->workers(), this_pool_thread.pool == core_.get())),
       calls_(*this, &caller_->withdrawn) {
   set_busy(false);
+  if (!caller_->is_worker) owner_ = pool;
 }
 
 PoolClient::~PoolClient() = default;
@@ -83,14 +85,16 @@ void PoolClient::send(std::unique_ptr<RemoteCall>& call, const JobOptions* optio
   }
   ++caller.submitted;
   activate();
-  if (caller.is_worker && this_pool_thread.server != nullptr) this_pool_thread.server->activate();
+  if (!caller.is_worker) return;
+  if (!owner_) owner_ = known_owner_.lock();
+  if (this_pool_thread.server != nullptr) this_pool_thread.server->activate();
 }
 
 [[gnu::noinline]] void PoolClient::send_to_lane(std::unique_ptr<RemoteCall>& call, const JobOptions& options) {
   core_->lanes.push(call, caller_, options);
   has_used_lanes_ = true;
   if (!options.key) return core_->idle_workers.announce_job(caller_->fence);
-  has_used_keys_ = true;
+  if (caller_->is_worker && !core_->workers_use_keys.load()) core_->workers_use_keys.store(true);
   core_->idle_workers.announce_job_for(core_->lanes.worker_for(*options.key));
   if (core_->is_troubled()) core_->ask_for_retry();
 }
@@ -100,6 +104,11 @@ void PoolClient::complete(std::unique_ptr<RemoteCall> job) noexcept {
   if (calls_.waiting() != 0) return;
   activate();  // so that it is unlisted when it parks
   if (core_->is_closing()) caller_->review->wake();
+  if (caller_->is_worker) owner_.reset();
+}
+
+void PoolClient::unpin() noexcept {
+  if (--pins_ == 0 && is_open() && core_->is_closing()) caller_->review->wake();
 }
 
 bool PoolClient::is_ready() noexcept {
@@ -120,7 +129,7 @@ void PoolClient::deliver(LoopCore& loop) noexcept {
       loop.dispatch(site(), [&] {
         std::unique_ptr<RemoteCall> job = std::move(results.front());
         results.pop_front();
-        calls_.complete(std::move(job));
+        complete(std::move(job));
       });
     }
   }
@@ -156,7 +165,7 @@ void PoolClient::review() noexcept {
     for (LanedJob& job : core_->lanes.take_those_of(*caller_)) reject(std::move(job.call));
     activate();
   }
-  if (!is_open() || calls_.waiting() != 0 || !(core_->is_closing() || is_oversized())) return;
+  if (!is_open() || calls_.waiting() != 0 || pins_ != 0 || !(core_->is_closing() || is_oversized())) return;
   const Ref<PoolClient> keep(*this);
   finish();
   leave();

@@ -152,11 +152,17 @@ void PoolCore::ask_for_retry() noexcept {
 }
 
 void PoolCore::restart_failed_workers() noexcept {
-  if (std::exchange(failed_workers_, 0) == 0) return;
+  if (!std::exchange(has_workers_awaiting_retry_, false)) return;
   failure_ = nullptr;
   troubled_.store(is_closing());
   ++retries_;
   changed_.notify_all();
+}
+
+void PoolCore::report_start(std::size_t index) noexcept {
+  const std::scoped_lock lock(mutex_);
+  slots_[index].has_given_up = false;
+  failure_ = nullptr;
 }
 
 void PoolCore::report_failure(std::size_t index, const std::exception_ptr& failure,
@@ -165,7 +171,8 @@ void PoolCore::report_failure(std::size_t index, const std::exception_ptr& failu
   const std::uint64_t retries = retries_;
   next_retry_ = std::max(next_retry_, earliest_retry);
   troubled_.store(true);  // a caller whose keyed job is not among those below sees this, and asks for a retry
-  if (++failed_workers_ == workers()) {
+  has_workers_awaiting_retry_ = slots_[index].has_given_up = true;
+  if (std::ranges::all_of(slots_, &Slot::has_given_up)) {
     failure_ = failure;
     tell_clients();
   }

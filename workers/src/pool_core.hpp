@@ -81,6 +81,7 @@ class PoolCore final : public PoolView {
 
   // Null once the workers are to end.
   std::shared_ptr<LoopLink> new_worker_link(std::size_t index);
+  void report_start(std::size_t index) noexcept;
   // The worker has given up starting. This returns when a job needs it again, or the workers are to end.
   void report_failure(std::size_t index, const std::exception_ptr& failure, time_point earliest_retry) noexcept;
   // It returns early once the workers are to end.
@@ -96,6 +97,7 @@ class PoolCore final : public PoolView {
   const WorkerInit init;
   IdleWorkers idle_workers{options.workers};
   JobLanes lanes{options.workers};
+  Atomic<bool> workers_use_keys{false};  // so that a job may be waiting for one that is held back
 
  private:
   struct Slot {
@@ -103,6 +105,7 @@ class PoolCore final : public PoolView {
     std::vector<CallerCursor> cursors;
     // Empty. Each caller makes room here for its cursor, so a worker that has no memory still finds every job.
     std::vector<CallerCursor> room;
+    bool has_given_up = false;  // and not started since, though it may be trying again
   };
   struct Backlog {
     std::size_t from_outside = 0;  // these two without the withdrawn jobs
@@ -131,7 +134,7 @@ class PoolCore final : public PoolView {
   std::size_t running_threads_ = 0;
   std::vector<Task> end_notices_;
   std::exception_ptr failure_;  // while all the workers have given up
-  std::size_t failed_workers_ = 0;
+  bool has_workers_awaiting_retry_ = false;
   std::uint64_t retries_ = 0;
   time_point next_retry_;
   bool ending_ = false;

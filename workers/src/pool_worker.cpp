@@ -35,6 +35,7 @@ class Attempt {
   void start_serving(PoolCore& pool, std::size_t index) {
     const auto serve = [this, &pool, index] {
       ready_at_ = std::chrono::steady_clock::now();
+      pool.report_start(index);
       make_ref<JobServer>(pool, index, ran_a_job_)->start();
     };
     if (!pool.init) return serve();

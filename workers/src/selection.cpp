@@ -10,8 +10,9 @@ struct Selection::ArmWaiter final : PortWaiter {
 
   void serve() override {
     arm.waiter = nullptr;
-    selection->stop_waiting();
+    selection->leave_queues();
     selection->finish(*selection->choose(&arm));
+    selection->review_ports(&arm);  // last, since that may close a port that nobody else holds
   }
   void reject(std::exception_ptr failure) override { selection->reject(std::move(failure)); }
 
@@ -66,13 +67,20 @@ void Selection::finish(Arm& chosen) noexcept {
   }
 }
 
-void Selection::stop_waiting() noexcept {
+void Selection::leave_queues() noexcept {
   watcher_.reset();
+  for (const Arm& arm : arms_) delete arm.waiter;
+}
+
+void Selection::review_ports(const Arm* served) noexcept {
   for (const Arm& arm : arms_) {
-    if (arm.waiter == nullptr) continue;
-    delete arm.waiter;
-    arm.port->review();
+    if (arm.port && &arm != served) arm.port->review();
   }
+}
+
+void Selection::stop_waiting() noexcept {
+  leave_queues();
+  review_ports(nullptr);
 }
 
 }  // namespace rondo::detail

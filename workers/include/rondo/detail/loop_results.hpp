@@ -75,6 +75,8 @@ class ReducedResults {
 
   [[nodiscard]] Piece open(std::size_t /*count*/) const { return {.combine = combine_, .sum = {}}; }
   static void add(Piece& piece, std::size_t /*index*/, auto&& value) {
+    static_assert(std::is_convertible_v<decltype(value), T>,
+                  "rondo: reduce's function must give a value of the type of `initial`");
     T next(std::forward<decltype(value)>(value));
     piece.sum ? fold(piece.combine, *piece.sum, next) : static_cast<void>(piece.sum.emplace(std::move(next)));
   }

@@ -28,6 +28,11 @@ class ParallelLoop : public std::enable_shared_from_this<ParallelLoop>, Pinned {
  public:
   virtual ~ParallelLoop() = default;
 
+  template <class Loop, class... Args>
+  static std::shared_ptr<Loop> make(Args&&... args) {
+    return {new Loop(std::forward<Args>(args)...), &destroy};
+  }
+
   // Resolves when every position is done. After a failure or a stop, it rejects once no runner is left.
   // read_block() is called on the calling loop to add more input, and gives false after the last. It may be empty.
   static Promise<void> run(std::shared_ptr<ParallelLoop> loop, Pool pool, Callback<bool()> read_block,
@@ -59,7 +64,10 @@ class ParallelLoop : public std::enable_shared_from_this<ParallelLoop>, Pinned {
     const std::size_t end = chunk.end - chunk.first_in_storage;
     std::size_t index = chunk.begin - chunk.first_in_storage;
     do {
-      for (const std::size_t until = std::min(index + stride, end); index != until; ++index) visit(index);
+      const std::size_t until = std::min(index + stride, end);
+      do {
+        visit(index++);  // relaxed below: a hint, and is_cut_off() decides
+      } while (index != until && !wants_sharing_.load(std::memory_order_relaxed));
     } while (index != end && !is_cut_off(chunk));
     return chunk.first_in_storage + index;
   }
@@ -70,7 +78,10 @@ class ParallelLoop : public std::enable_shared_from_this<ParallelLoop>, Pinned {
  private:
   class Driver;
 
-  void run_chunks();
+  // A port among the arguments, or the elements that were skipped, passes a failure on.
+  static void destroy(ParallelLoop* loop) noexcept;
+
+  void run_chunks(std::int64_t submitted_at);
   Promise<void> run_one();
   std::optional<Chunk> claim(std::size_t most);
   void give_back(Chunk rest);
@@ -82,8 +93,9 @@ class ParallelLoop : public std::enable_shared_from_this<ParallelLoop>, Pinned {
   std::size_t workers_ = 1;
   std::stop_source stop_;
   const std::stop_token token_ = stop_.get_token();
-  Atomic<bool> wants_sharing_{false};    // a runner has found nothing to claim
-  Atomic<std::size_t> chunk_length_{1};  // that suited the last runner
+  Atomic<bool> wants_sharing_{false};    // a runner has found nothing to claim, or all are to stop
+  Atomic<std::size_t> chunk_length_{1};  // that suited the last runner; of a function that suspends, starts in 2 ms
+  bool is_complete_ = false;
 
   alignas(cache_line) std::mutex mutex_;
   std::list<Chunk> unclaimed_;

@@ -19,10 +19,10 @@ class PoolClient final : public Source {
  public:
   // The calling loop's client, made on first use.
   static PoolClient& of(const std::shared_ptr<PoolOwner>& pool) {
-    return latest != nullptr && latest->owner_ == pool ? *latest : find_or_make(pool);
+    return latest != nullptr && latest->identity_ == pool.get() ? *latest : find_or_make(pool);
   }
 
-  explicit PoolClient(std::shared_ptr<PoolOwner> pool);
+  explicit PoolClient(const std::shared_ptr<PoolOwner>& pool);
   ~PoolClient() override;
 
   [[nodiscard]] std::string_view kind() const noexcept override { return "pool jobs"; }
@@ -42,13 +42,15 @@ class PoolClient final : public Source {
                         std::forward<Args>(args)...);
   }
 
-  // For a job that comes back by another way than the queues of results.
+  // While it is pinned it stays with a closing pool, for work that has more jobs to come.
+  void pin() noexcept { ++pins_; }
+  void unpin() noexcept;
+
   void complete(std::unique_ptr<RemoteCall> job) noexcept;
   // The pool is closing or cannot run jobs, or the client has memory to give back.
   void review() noexcept;
 
   [[nodiscard]] Caller& caller() const noexcept { return *caller_; }
-  [[nodiscard]] bool has_used_keys() const noexcept { return has_used_keys_; }
 
  private:
   static PoolClient& find_or_make(const std::shared_ptr<PoolOwner>& pool);
@@ -66,13 +68,17 @@ class PoolClient final : public Source {
 
   RONDO_PER_THREAD static PoolClient* latest = nullptr;
 
+  const PoolOwner* identity_;
+  std::weak_ptr<PoolOwner> known_owner_;  // keeps another from taking that address
+  // The pool's own worker has it only while it has jobs out, so that the last owner is a loop that can wait for the
+  // end.
   std::shared_ptr<PoolOwner> owner_;
   std::shared_ptr<PoolCore> core_;
   std::shared_ptr<Caller> caller_;
   PendingCalls calls_;
   std::size_t first_to_serve_ = 0;  // moves on, so that one worker's results cannot starve another's
+  std::size_t pins_ = 0;
   bool has_used_lanes_ = false;
-  bool has_used_keys_ = false;
 };
 
 }  // namespace rondo::detail

@@ -140,16 +140,17 @@ auto map_on(const auto& pool, Range input, Call call, const std::stop_token& tok
   require_sendable<T>();
   auto range = std::make_shared<Range>(std::move(input));
   if constexpr (std::is_void_v<T>) {
-    return run_over(std::make_shared<LoopOver<Block, Call, NoResults>>(std::move(call)), pool, std::move(range), token);
+    return run_over(ParallelLoop::make<LoopOver<Block, Call, NoResults>>(std::move(call)), pool, std::move(range),
+                    token);
   } else if constexpr (std::is_same_v<Range, std::vector<T>> && std::is_move_assignable_v<T> &&
                        !std::is_same_v<T, bool>) {
-    const auto loop = std::make_shared<LoopOver<Block, Call, ResultsInPlace<T>>>(std::move(call));
+    const auto loop = ParallelLoop::make<LoopOver<Block, Call, ResultsInPlace<T>>>(std::move(call));
     loop->results.elements = range;
     return run_over(loop, pool, std::move(range), token);
   } else {
     std::size_t expected = 0;
     if constexpr (std::ranges::sized_range<Range>) expected = static_cast<std::size_t>(std::ranges::size(*range));
-    const auto loop = std::make_shared<LoopOver<Block, Call, CollectedResults<T>>>(std::move(call), expected);
+    const auto loop = ParallelLoop::make<LoopOver<Block, Call, CollectedResults<T>>>(std::move(call), expected);
     return run_over(loop, pool, std::move(range), token);
   }
 }
@@ -161,7 +162,7 @@ Promise<T> reduce_on(const auto& pool, Range input, T initial, Call call, Combin
   require_sendable<T>();
   static_assert(Spawnable<Combine, T, T>, "rondo: reduce's combine takes two values of the type of `initial`");
   using Loop = LoopOver<BlockFor<Range>, Call, ReducedResults<T, Combine>>;
-  return run_over(std::make_shared<Loop>(std::move(call), std::move(initial), std::move(combine)), pool,
+  return run_over(ParallelLoop::make<Loop>(std::move(call), std::move(initial), std::move(combine)), pool,
                   std::make_shared<Range>(std::move(input)), token);
 }
 
@@ -174,7 +175,7 @@ Promise<std::vector<T>> for_each_chunk_on(const auto& pool, std::vector<T> eleme
     throw Error(std::errc::invalid_argument, "Pool::for_each_chunk: the size of a chunk must be at least 1");
   const std::size_t chunks = elements.empty() ? 0 : 1 + ((elements.size() - 1) / size);
   const auto storage = std::make_shared<typename SpanBlock<T>::Storage>(std::move(elements), size);
-  const auto loop = std::make_shared<LoopOver<SpanBlock<T>, Call, SameVector<T>>>(std::move(call));
+  const auto loop = ParallelLoop::make<LoopOver<SpanBlock<T>, Call, SameVector<T>>>(std::move(call));
   loop->results.elements = {storage, &storage->elements};
   loop->add_block(storage, chunks);
   return results_of(loop, pool, {}, token);

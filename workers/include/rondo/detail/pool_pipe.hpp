@@ -66,10 +66,14 @@ Promise<void> run_pipe(Handle pool, Port<void, In> input, Ref<PipeOutput<Out>> o
       co_await slot;
       std::optional<Stored<In>> message = co_await input.receive(ended);
       if (!message) break;
-      while (PoolClient::of(owner_of(pool)).admit() == PoolClient::Admission::queue_full) {
+      PoolClient::Admission admission = PoolClient::of(owner_of(pool)).admit();
+      while (admission == PoolClient::Admission::queue_full) {
         co_await sleep_for(std::chrono::milliseconds(1), ended);
+        admission = PoolClient::of(owner_of(pool)).admit();
       }
-      Promise<Out> job = pool.run(ended, function, *std::move(message));
+      PoolClient& client = PoolClient::of(owner_of(pool));
+      if (admission == PoolClient::Admission::refused) std::rethrow_exception(client.failure_for(admission));
+      Promise<Out> job = client.submit(nullptr, ended, function, *std::move(message));
       job.mark_handled();  // also if it fails before its turn
       latest = slot = send_in_turn(output, latest, std::move(job));
     }

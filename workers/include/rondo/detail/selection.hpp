@@ -30,6 +30,8 @@ class Selection : public Counted {
   // The port that has gone longest without being selected, of `served` and those that are ready. Null if there is none.
   Arm* choose(const Arm* served) noexcept;
   void finish(Arm& chosen) noexcept;
+  void leave_queues() noexcept;
+  void review_ports(const Arm* served) noexcept;
   void stop_waiting() noexcept;
 
   std::span<Arm> arms_;
