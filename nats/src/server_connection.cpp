@@ -10,6 +10,7 @@
 #include "credentials.hpp"
 #include "failures.hpp"
 #include "handshake_timeout.hpp"
+#include "login_timeout.hpp"
 #include "subjects.hpp"
 
 namespace rondo::nats::detail {
@@ -53,10 +54,12 @@ void ServerConnection::set_callbacks(natsOptions* target) {
   check_connecting(natsOptions_SetClosedCB(target, closed, this));
 }
 
-void ServerConnection::open(natsOptions* options) {
+void ServerConnection::open(natsOptions* options, unsigned short port) {
   polling_thread_ = std::this_thread::get_id();
   const HandshakeTimeout handshake(silence_limit_);
+  LoginTimeout login(port, silence_limit_);
   natsStatus status = connect_and_log_in(&connection_, options);
+  if (login.stop() && status == NATS_PROTOCOL_ERROR) status = NATS_TIMEOUT;
   if (status == NATS_SSL_ERROR && handshake.has_expired()) status = NATS_TIMEOUT;
   was_unreachable_ = is_unreachable(status);
   check_connecting(status);

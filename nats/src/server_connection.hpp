@@ -30,7 +30,7 @@ class ServerConnection : Pinned {
 
   void set_callbacks(natsOptions* target);
   // Blocks until it has logged in, or throws. close() must follow in either case.
-  void open(natsOptions* options);
+  void open(natsOptions* options, unsigned short port);
   void close() noexcept;
 
   [[nodiscard]] bool is_open() const noexcept { return socket_ >= 0; }

@@ -96,7 +96,7 @@ std::exception_ptr Transport::open_session(ServerList& servers, KnownServer& ser
     server_.set_callbacks(made.get());
     server.libnats_options = std::move(made);
   }
-  server_.open(server.libnats_options.get());
+  server_.open(server.libnats_options.get(), server.url.port);
   if (server_.uses_tls()) servers.note_tls();
   window_ = SendWindow(options.silence_limit / 4);
   max_payload_.store(natsConnection_GetMaxPayload(server_.get()));

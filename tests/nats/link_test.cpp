@@ -137,6 +137,29 @@ TEST(NatsLink, TheKernelDropsWhatItStillHeldForALostConnection) {
   EXPECT_FALSE(mentions(proxy.overheard(), "stale"));
 }
 
+TEST(NatsLink, ACutDuringTheLoginFailsConnectAndLeavesOtherConnectionsAlone) {
+  const Server server;
+  Proxy proxy(server);
+  with_connection(proxy.options(), [&](nats::Connection established) -> Promise<void> {
+    proxy.set({.stalls_after_info = true});
+    const Promise<nats::Connection> attempt = nats::connect(proxy.options(500ms));
+    co_await established.flush();  // so that it is silent for as long as the attempt
+    EXPECT_TRUE(failed(co_await attempt.settled(), nats::errc::disconnected, "Timeout"));
+    co_await established.flush();
+    EXPECT_EQ(proxy.accepted(), 2);
+  });
+}
+
+TEST(NatsLink, ACutDuringTheLoginHoldsUpNeitherReconnectingNorTheEndOfTheLoop) {
+  const Server server;
+  Proxy proxy(server);
+  with_connection(proxy.options(short_limit), [&](nats::Connection) {
+    proxy.set({.stalls_after_info = true});
+    proxy.close_connections();
+    return eventually([&] { return proxy.accepted() >= 3; });
+  });
+}
+
 TEST(NatsLink, ALossWhileClosingIsReported) {
   const Server server;
   Proxy proxy(server);
