@@ -112,7 +112,7 @@ class ServiceCore final : public Resource, ConnectionUser {
     }
 
     const std::uint64_t number = ++last_number_;
-    const time_point time = std::chrono::steady_clock::now();
+    const time_point time = request.arrival;
     const time_point deadline = time + head->timeout;
     Caller caller{std::move(request.reply_to), head->heartbeat, time,
                   time + to_delay(head->heartbeat * heartbeats_that_may_be_skipped)};

@@ -34,15 +34,16 @@ void widen_queue(natsSubscription* subscription, std::size_t byte_limit) {
 // For libnats's callbacks in one session, the last of which deletes it.
 struct Subscription::Closure {
   std::shared_ptr<Subscription> subscription;
+  std::uint64_t session;
   SpentMessages spent;
 };
 
-void Subscription::start(natsConnection* connection) {
+void Subscription::start(natsConnection* connection, std::uint64_t session) {
   if (is_draining_.load()) return;
   const natsMsgHandler deliver = [](natsConnection*, natsSubscription* from, natsMsg* message, void* data) noexcept {
     auto& closure = *static_cast<Closure*>(data);
     Subscription& self = *closure.subscription;
-    if (!self.transport_->has_failed()) self.transport_->or_fail([&] { self.receive(from, message); });
+    if (!self.transport_->has_failed()) self.transport_->or_fail([&] { self.receive(from, message, closure.session); });
     closure.spent.add(message);
   };
   const natsOnCompleteCB complete = [](void* data) noexcept {
@@ -50,7 +51,7 @@ void Subscription::start(natsConnection* connection) {
     closure->spent.destroy_all();
     if (closure->subscription->is_draining_.load()) closure->subscription->post_drained();
   };
-  auto closure = std::make_unique<Closure>(shared_from_this());
+  auto closure = std::make_unique<Closure>(shared_from_this(), session);
   const char* subject = filter_.subject.c_str();
   const natsStatus status =
       filter_.group != nullptr
@@ -71,7 +72,7 @@ void Subscription::drain() noexcept {
 
 void Subscription::stop() noexcept { natsSubscription_Destroy(std::exchange(handle_, nullptr)); }
 
-void Subscription::receive(natsSubscription* from, natsMsg* message) {
+void Subscription::receive(natsSubscription* from, natsMsg* message, std::uint64_t session) {
   const char* reply = natsMsg_GetReply(message);
   std::string reply_to = reply != nullptr ? reply : "";
   const bool follows_gap = filter_.gapless && has_dropped(from);  // checked for its own messages too
@@ -86,15 +87,17 @@ void Subscription::receive(natsSubscription* from, natsMsg* message) {
                    .payload = size != 0 ? std::string(natsMsg_GetData(message), size) : std::string(),
                    .no_responder = natsMsg_IsNoResponders(message),
                    .dropped = dropped,
+                   .arrival = std::chrono::steady_clock::now(),
                    .reservation = Reservation(shared_from_this(), dropped ? notices_ : bytes_, cost)};
-  loop_.post([self = shared_from_this(), received = std::move(received)]() mutable {
+  transport_->inbox->post([self = shared_from_this(), received = std::move(received), session]() mutable {
+    if (self->filter_.gapless && self->transport_->has_heard_of_loss(session)) return;
     if (self->on_message) self->transport_->or_fail([&] { self->on_message(std::move(received)); });
   });
 }
 
 void Subscription::post_drained() noexcept {
   transport_->or_fail([&] {
-    loop_.post([self = shared_from_this()] {
+    transport_->inbox->post([self = shared_from_this()] {
       if (self->on_drained) self->on_drained();
     });
   });

@@ -5,12 +5,16 @@
 //    loss always is; only when tens of thousands of such notices wait is nothing posted.
 //  - libnats has a queue of its own before that, and drops what does not fit without saying where. So once it has, a
 //    `gapless` subscription marks every message as dropped.
+//  - A message that was being delivered when its session ended can follow the news of that. A `gapless` subscription
+//    drops it, so that the loss is reported where the gap is.
 //  - A message that cannot be passed on fails the transport, and so does a callback that throws.
 #pragma once
 
 #include <nats/nats.h>
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <rondo/loop_handle.hpp>
 #include <rondo/nats/error.hpp>
@@ -47,6 +51,7 @@ struct Message {
   std::string payload;
   bool no_responder;  // the server's answer to a message that nobody heard
   bool dropped;
+  std::chrono::steady_clock::time_point arrival;
   Reservation reservation;
 };
 
@@ -67,17 +72,16 @@ class Subscription : public std::enable_shared_from_this<Subscription> {
   Task on_drained;
 
   // The transport's thread alone. start() and stop() are called for each session.
-  void start(natsConnection* connection);
+  void start(natsConnection* connection, std::uint64_t session);
   void drain() noexcept;
   void stop() noexcept;
 
  private:
   struct Closure;
 
-  void receive(natsSubscription* from, natsMsg* message);
+  void receive(natsSubscription* from, natsMsg* message, std::uint64_t session);
   void post_drained() noexcept;
 
-  const LoopHandle loop_ = this_loop();
   const std::shared_ptr<Transport> transport_;  // which drops its subscriptions when it ends
   const Filter filter_;
   const std::size_t byte_limit_;

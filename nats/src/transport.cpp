@@ -11,6 +11,7 @@ void Transport::start() {
 
 void Transport::join() noexcept {
   thread_.join();
+  inbox->close();   // its tasks own this
   wakeup_.close();  // now, since handles and libnats's callbacks may keep this object for longer
 }
 
@@ -78,7 +79,7 @@ std::shared_ptr<Subscription> Transport::subscribe(Subscription::Filter filter) 
   auto subscription = std::make_shared<Subscription>(shared_from_this(), std::move(filter), options.max_buffered_bytes);
   add(commands_, Task([this, subscription] {
         subscriptions_.insert(subscription);
-        if (server_.is_open()) subscription->start(server_.get());
+        if (server_.is_open()) subscription->start(server_.get(), session_.load());
       }));
   return subscription;
 }
@@ -101,12 +102,21 @@ void Transport::unsubscribe(std::shared_ptr<Subscription>& subscription) noexcep
 auto Transport::event_task(Event event, std::exception_ptr failure) noexcept {
   return [self = shared_from_this(), event, failure = std::move(failure)] {
     if (event == Event::connected || event == Event::reconnected) ++self->known_session_;
+    if (event == Event::lost) self->lost_session_ = self->known_session_;
     if (self->on_event) self->on_event(event, failure);
   };
 }
 
 void Transport::post_event(Event event, std::exception_ptr failure) noexcept {
-  if (!has_failed()) or_fail([&] { loop_.post(event_task(event, std::move(failure))); });
+  if (!has_failed()) or_fail([&] { inbox->post(event_task(event, std::move(failure))); });
+}
+
+void Transport::post_flushed(std::uint64_t number) noexcept {
+  const auto task = [self = shared_from_this(), number] {
+    self->flushed_ = number;
+    if (self->on_event) self->on_event(Event::flushed, nullptr);
+  };
+  if (!has_failed()) or_fail([&] { inbox->post(task); });
 }
 
 void Transport::post_end() noexcept {
@@ -115,7 +125,7 @@ void Transport::post_end() noexcept {
     return event_task(Event::ended, failure_);
   };
   // The second way may overtake earlier events, which the lack of memory then stands in for.
-  if (!or_fail([&] { loop_.post(task()); })) post_surely(loop_, task());
+  if (!or_fail([&] { inbox->post(task()); })) post_surely(loop_, task());
 }
 
 }  // namespace rondo::nats::detail

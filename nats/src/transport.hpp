@@ -7,6 +7,7 @@
 //  - Subscriptions outlast sessions.
 //  - Commands are executed in order, as the send window allows. Only urgent messages overtake.
 //  - `mutex_` guards the fields below it, and is never held during a call to libnats.
+//  - The loop hears messages and events in one order: see Inbox.
 //  - Event::ended is the last thing that the thread posts.
 //  - A step that lacks memory and has nobody to tell ends the connection, which needs none: see or_fail().
 //    From then on the loop hears no message and no event but the end, so that nothing follows a gap.
@@ -27,6 +28,7 @@
 #include <vector>
 
 #include "credentials.hpp"
+#include "inbox.hpp"
 #include "send_window.hpp"
 #include "server_connection.hpp"
 #include "server_list.hpp"
@@ -49,6 +51,7 @@ class Transport : public std::enable_shared_from_this<Transport> {
   explicit Transport(Options chosen) : options(std::move(chosen)) {}
 
   const Options options;
+  const std::shared_ptr<Inbox> inbox = std::make_shared<Inbox>();
 
   // Any thread. Executes the commands given so far, then closes. Event::ended comes with `failure`.
   void finish(std::exception_ptr failure = nullptr) noexcept;
@@ -76,6 +79,7 @@ class Transport : public std::enable_shared_from_this<Transport> {
 
   // False from the moment of a loss until the loop has heard of the reconnection.
   [[nodiscard]] bool is_up() const noexcept { return known_session_ != 0 && known_session_ == session_.load(); }
+  [[nodiscard]] bool has_heard_of_loss(std::uint64_t session) const noexcept { return session <= lost_session_; }
   [[nodiscard]] std::size_t max_payload() const noexcept { return max_payload_.load(); }
 
   // For the texts of errors.
@@ -98,10 +102,10 @@ class Transport : public std::enable_shared_from_this<Transport> {
     return waiting_bytes_.load() + more_bytes >= SendWindow::smallest;
   }
 
-  // Gives a number. Once the server has all that was queued before, flushed() reaches it and Event::flushed follows,
-  // unless the session ends first.
+  // Gives a number. Once the server has all that was queued before, and the loop has heard what arrived until then,
+  // flushed() reaches it and Event::flushed follows, unless the session ends first.
   std::uint64_t flush() noexcept;
-  [[nodiscard]] std::uint64_t flushed() const noexcept { return flushed_.load(); }
+  [[nodiscard]] std::uint64_t flushed() const noexcept { return flushed_; }
 
   std::shared_ptr<Subscription> subscribe(Subscription::Filter filter);
   // Ends it after the messages that the server has already sent.
@@ -132,6 +136,7 @@ class Transport : public std::enable_shared_from_this<Transport> {
   void add_or_fail(F task) noexcept;
   auto event_task(Event event, std::exception_ptr failure) noexcept;
   void post_event(Event event, std::exception_ptr failure = nullptr) noexcept;
+  void post_flushed(std::uint64_t number) noexcept;
   void post_end() noexcept;
 
   // transport_thread.cpp
@@ -158,12 +163,13 @@ class Transport : public std::enable_shared_from_this<Transport> {
   Atomic<std::size_t> waiting_bytes_{0};
   Atomic<std::uint64_t> session_{0};  // counted from 1; 0 between sessions
   Atomic<std::uint64_t> dequeued_count_{0};
-  Atomic<std::uint64_t> flushed_{0};
 
   // The loop's thread alone.
   std::uint64_t known_session_ = 0;
+  std::uint64_t lost_session_ = 0;
   std::uint64_t queued_count_ = 0;
   std::uint64_t flush_count_ = 0;
+  std::uint64_t flushed_ = 0;
 
   // The transport's thread alone.
   Login login_{options.credentials_file};
@@ -175,7 +181,8 @@ class Transport : public std::enable_shared_from_this<Transport> {
   std::uint64_t session_count_ = 0;
   SendWindow window_{options.silence_limit / 4};
   Checkpoint requested_;
-  std::uint64_t confirmed_ = 0;    // the number of a checkpoint
+  std::uint64_t confirmed_ = 0;  // the number of a checkpoint
+  std::uint64_t confirmed_flush_ = 0;
   bool has_executed_all_ = false;  // and no more will come
 
   std::mutex mutex_;

@@ -101,7 +101,7 @@ std::exception_ptr Transport::open_session(ServerList& servers, KnownServer& ser
   window_ = SendWindow(options.silence_limit / 4);
   max_payload_.store(natsConnection_GetMaxPayload(server_.get()));
   session_.store(session_count_ + 1);
-  for (const auto& subscription : subscriptions_) subscription->start(server_.get());
+  for (const auto& subscription : subscriptions_) subscription->start(server_.get(), session_.load());
   // An account's own max_payload comes in a second INFO, after the login.
   await_pong();
   if (!server_.is_open()) std::rethrow_exception(server_.cause_of_loss());
@@ -203,9 +203,9 @@ void Transport::poll_server() {
   if (!pong) return;
   confirmed_ = pong->checkpoint.number;
   window_.confirm(pong->checkpoint.bytes, pong->round_trip);
-  if (pong->checkpoint.flush <= flushed_.load()) return;
-  flushed_.store(pong->checkpoint.flush);
-  post_event(Event::flushed);
+  if (pong->checkpoint.flush <= confirmed_flush_) return;
+  confirmed_flush_ = pong->checkpoint.flush;
+  post_flushed(confirmed_flush_);
 }
 
 }  // namespace rondo::nats::detail
