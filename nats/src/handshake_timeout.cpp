@@ -26,7 +26,7 @@ HandshakeTimeout::HandshakeTimeout(std::chrono::milliseconds limit) : limit_(lim
 
 HandshakeTimeout::~HandshakeTimeout() { current_timeout = nullptr; }
 
-void HandshakeTimeout::on_step(const SSL* session, int step, int /*result*/) noexcept {
+void HandshakeTimeout::on_step(const SSL* session, int step, int result) noexcept {
   if (current_timeout == nullptr) return;
   if (step == SSL_CB_HANDSHAKE_START) {
     // The options have no effect once libnats has made the socket non-blocking again.
@@ -39,6 +39,9 @@ void HandshakeTimeout::on_step(const SSL* session, int step, int /*result*/) noe
   } else if (step == SSL_CB_CONNECT_EXIT) {
     const auto would_block = [](BIO* end) { return BIO_should_retry(end) != 0; };
     current_timeout->has_expired_ = would_block(SSL_get_rbio(session)) || would_block(SSL_get_wbio(session));
+  } else if (step == SSL_CB_WRITE_ALERT && result >> 8 == SSL3_AL_FATAL) {
+    // Every read now fails, and during the login libnats would retry for ever. This makes it see the stream's end.
+    SSL_set_shutdown(const_cast<SSL*>(session), SSL_SENT_SHUTDOWN | SSL_RECEIVED_SHUTDOWN);
   }
 }
 

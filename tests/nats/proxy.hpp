@@ -11,8 +11,10 @@
 #include <chrono>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "server.hpp"
 
@@ -30,12 +32,16 @@ struct LinkSettings {
   int kernel_buffer = 0;
   // New connections are cut once the server's INFO has passed.
   bool stalls_after_info = false;
+  // Connections are cut once a TLS 1.3 client has finished its handshake, and the client gets these bytes.
+  std::optional<std::string> answer_to_tls_login{};
 };
 
 class Proxy {
  public:
-  explicit Proxy(const Server& server, LinkSettings settings = {}) : target_(server.port()), settings_(settings) {
-    if (settings.kernel_buffer != 0) setsockopt(listener_, SOL_SOCKET, SO_RCVBUF, &settings.kernel_buffer, sizeof(int));
+  explicit Proxy(const Server& server, LinkSettings settings = {})
+      : target_(server.port()), settings_(std::move(settings)) {
+    if (settings_.kernel_buffer != 0)
+      setsockopt(listener_, SOL_SOCKET, SO_RCVBUF, &settings_.kernel_buffer, sizeof(int));
     sockaddr_in address = address_of(0);
     socklen_t size = sizeof(address);
     auto* generic = reinterpret_cast<sockaddr*>(&address);
@@ -62,7 +68,7 @@ class Proxy {
 
   void set(LinkSettings settings) {
     const std::lock_guard lock(mutex_);
-    settings_ = settings;
+    settings_ = std::move(settings);
   }
   void close_connections() {
     const std::lock_guard lock(mutex_);
@@ -103,6 +109,8 @@ class Proxy {
     Direction down;
     bool stalls;
     bool is_cut = false;
+    bool server_spoke_last = false;
+    int client_turns = 0;
   };
 
   static sockaddr_in address_of(std::uint16_t port) {
@@ -123,10 +131,17 @@ class Proxy {
     bool has_moved = false;
     for (Pair& pair : pairs_) {
       if (pair.is_cut || settings_.is_cut) continue;
-      has_moved |= forward(pair.up, settings_.rate_to_server, &overheard_);
+      const bool has_sent_up = forward(pair.up, settings_.rate_to_server, &overheard_);
+      if (has_sent_up && std::exchange(pair.server_spoke_last, false)) ++pair.client_turns;
+      if (const auto& answer = settings_.answer_to_tls_login; answer && pair.client_turns == 2) {
+        send(pair.down.to, answer->data(), answer->size(), MSG_NOSIGNAL);
+        pair.is_cut = true;
+        continue;
+      }
       const bool has_sent_down = forward(pair.down, settings_.rate_to_client, nullptr);
       pair.is_cut = pair.stalls && has_sent_down;
-      has_moved |= has_sent_down;
+      pair.server_spoke_last |= has_sent_down;
+      has_moved |= has_sent_up || has_sent_down;
     }
     const auto is_over = [](const Direction& way) { return way.has_ended && way.held.empty(); };
     pairs_.remove_if([&](const Pair& pair) { return is_over(pair.up) || is_over(pair.down); });

@@ -105,6 +105,20 @@ TEST_F(NatsTls, ASilentHandshakeFailsConnect) {
   EXPECT_TRUE(failed(try_connecting(proxy.options(500ms)), nats::errc::disconnected, "Timeout"));
 }
 
+TEST_F(NatsTls, SilenceAfterTheHandshakeFailsConnect) {
+  trust_as_the_system();
+  const Server server(secure());
+  const Proxy proxy(server, {.answer_to_tls_login = ""});
+  EXPECT_TRUE(failed(try_connecting(proxy.options(500ms)), nats::errc::disconnected, "Timeout"));
+}
+
+TEST_F(NatsTls, ADamagedRecordAfterTheHandshakeFailsConnect) {
+  trust_as_the_system();
+  const Server server(secure());
+  const Proxy proxy(server, {.answer_to_tls_login = "this is no record"});
+  EXPECT_TRUE(failed(try_connecting(proxy.options()), nats::errc::disconnected));
+}
+
 TEST_F(NatsTls, ASilentHandshakeHoldsUpNeitherReconnectingNorTheEndOfTheLoop) {
   trust_as_the_system();
   const Server server(secure());
