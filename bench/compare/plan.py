@@ -63,6 +63,8 @@ WIDE = [
     Row("offload_1_core", "tiny job, 2 loops on 1 core", 1, LIBUV),
     Row("trickle", "CPU for one message a millisecond", 1 / 1.2, LIBUV, by_cpu=True),
     Row("idle", "CPU for an idle millisecond", by_cpu=True),
+    *(Row(f"{name}_in_context", f"{name}, inside a Context's run()")
+      for name in ("tick", "microtask", "then", "await_two", "turn", "offload")),
 ]
 
 TBB = ("tbb",)

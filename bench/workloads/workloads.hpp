@@ -22,9 +22,12 @@ inline void check(bool holds, std::source_location where = std::source_location:
   std::abort();
 }
 
+inline bool uses_context = false;
+
 template <class F>
 void run_checked(F main) {
-  check(rondo::run(main) == 0);
+  const rondo::Context<int> context;
+  check(rondo::run([&] { return uses_context ? context.run(1, std::ref(main)) : rondo::spawn(std::ref(main)); }) == 0);
 }
 
 // A workload whose loop runs the coroutine `main`, given the number of operations.
@@ -41,6 +44,16 @@ void add_message_matrix(Workloads& all);
 void add_pool_workloads(Workloads& all);
 void add_computation_workloads(Workloads& all);
 
+// The same work, all of it inside a Context's run().
+inline void add_in_context(Workloads& all, const std::string& name) {
+  const Workload plain = *std::ranges::find(all, name, &Workload::name);
+  all.push_back({name + "_in_context", plain.operations, [plain](long n) {
+                   uses_context = true;
+                   plain.run(n);
+                   uses_context = false;
+                 }});
+}
+
 inline Workloads all_workloads() {
   Workloads all;
   add_loop_workloads(all);
@@ -49,6 +62,7 @@ inline Workloads all_workloads() {
   add_message_workloads(all);
   add_pool_workloads(all);
   add_computation_workloads(all);
+  for (const char* name : {"tick", "microtask", "then", "await_two", "turn", "offload"}) add_in_context(all, name);
   add_message_matrix(all);
   return all;
 }

@@ -5,6 +5,7 @@
 #include <rondo/broadcast_channel.hpp>
 #include <rondo/cancellation.hpp>
 #include <rondo/combinators.hpp>
+#include <rondo/context.hpp>
 #include <rondo/emitter.hpp>
 #include <rondo/error.hpp>
 #include <rondo/fs.hpp>

@@ -1,4 +1,4 @@
-// What an observer can ask a loop about its queues.
+// What a loop can tell about its queues and its coroutines.
 #include "loop.hpp"
 
 namespace rondo::detail {
@@ -8,6 +8,25 @@ QueueDepths Loop::depths() const noexcept {
           .immediates = immediates.holding(),
           .resources = holding_work + holding_waits,
           .posts = link->size()};
+}
+
+std::string Loop::where_main_waits() const noexcept try {
+  constexpr int most_places = 16;  // also for coroutines that wait for each other
+  std::string places;
+  const PromiseCore* awaited = unfinished_main;
+  for (int count = 0; awaited != nullptr && count != most_places; ++count) {
+    Frame::visit_suspended([&, result = std::exchange(awaited, nullptr)](const Frame::Suspended& coroutine) {
+      if (coroutine.result != result) return true;
+      if (is_in_users_code(coroutine.site)) {
+        places += (places.empty() ? " at " : ", which waits at ") + to_string(coroutine.site);
+      }
+      awaited = coroutine.awaited;
+      return false;
+    });
+  }
+  return places;
+} catch (const std::bad_alloc&) {
+  return {};
 }
 
 void Loop::inspect(QueueKind queue, Callback<bool(const Waiting&)> visit) {
@@ -36,6 +55,9 @@ void Loop::inspect(QueueKind queue, Callback<bool(const Waiting&)> visit) {
                       .holds_loop = timer.has_ref,
                       .due_in = std::chrono::nanoseconds(static_cast<TimerNode&>(timer).deadline - now)});
       });
+    case QueueKind::coroutines:
+      return Frame::visit_suspended(
+          [&](const Frame::Suspended& coroutine) { return visit({.kind = "coroutine", .site = coroutine.site}); });
     case QueueKind::resources:
       resources.visit_while([&](Resource& resource) {
         return visit({.kind = resource.kind(),

@@ -94,6 +94,8 @@ class CurrentLoopScope : Pinned {
 
  private:
   LoopId id_;
+  Ref<LocalContext> no_context_;
+  ContextScope context_scope_{no_context_};  // a blocking call may run a loop of its own
 };
 
 }  // namespace
@@ -126,15 +128,14 @@ std::exception_ptr LoopOutcome::cause(const std::string& loop_name) const noexce
 
 void print_failure(const LoopOutcome& outcome, const std::string& loop_name) noexcept {
   if (outcome.failure) {
-    std::fprintf(stderr, "rondo: loop '%s': %s: %s\n", loop_name.c_str(), outcome.failure_kind.c_str(),
-                 text_of(outcome.failure));
+    print_explained([&] { return "loop '" + loop_name + "': " + outcome.failure_kind; }, outcome.failure);
   } else if (outcome.stuck) {
-    std::fprintf(stderr, "rondo: loop '%s': %s\n", loop_name.c_str(), stuck_main);
+    std::fprintf(stderr, "rondo: loop '%s': %s%s\n", loop_name.c_str(), stuck_main, outcome.stuck->c_str());
   }
 }
 
 void throw_unfinished(const LoopOutcome& outcome) {
-  if (outcome.stuck) throw Error(errc::broken_promise, std::string("block_on: ") + stuck_main);
+  if (outcome.stuck) throw Error(errc::broken_promise, std::string("block_on: ") + stuck_main + *outcome.stuck);
   throw Error(errc::cancelled, "block_on: the loop was ended with code " + std::to_string(outcome.code.value_or(0)) +
                                    " before main finished");
 }

@@ -24,8 +24,8 @@ LoopOutcome Loop::run(Task main) {
   while (goes_on()) run_turn();
   if (is_ending()) {
     exit(link->imposed_code.load());
-  } else if (main_is_unfinished) {
-    outcome_.stuck = true;
+  } else if (unfinished_main != nullptr) {
+    outcome_.stuck = where_main_waits();
     exit(exit_code_stuck);
   }
   if (observation.observer != nullptr) observation.observer->on_loop_end();

@@ -108,6 +108,7 @@ class Loop final : public LoopCore, LoopView {
   [[nodiscard]] const Activity& activity() const noexcept override { return *this; }
   [[nodiscard]] const std::shared_ptr<LoopLink>& shared() const noexcept override { return link; }
   [[nodiscard]] QueueDepths depths() const noexcept override;
+  [[nodiscard]] std::string where_main_waits() const noexcept;
   void inspect(QueueKind queue, Callback<bool(const Waiting&)> visit) override;
 
   // shutdown.cpp

@@ -32,6 +32,8 @@ void require_room(const LoopLink* loop, const char* operation) {
                                     " tasks are waiting for that loop; use a port's send(), which waits for room");
 }
 
+void send_context_with(Task& task) { task = in_shared_context(std::move(task)); }
+
 void trace_as_message(Task& task) {
   static Atomic<std::uint64_t> posts{0};
   const MessageId id = message_id(&posts, posts.fetch_add(1));

@@ -23,6 +23,7 @@ static_assert(sizeof(CallGuard<ReplyByMail>) <= Task::inline_size);
 Task MailedCalls::as_task(std::unique_ptr<RemoteCall> call) noexcept {
   return [guard = CallGuard(std::move(call), ReplyByMail{current_loop->link, &pending, &kind_})]() mutable {
     if (!guard.call().claim()) return;
+    if (current_loop != nullptr) current_loop->running = guard.call().site();
     try {
       auto suspended = std::make_unique<SuspendedCall<ReplyByMail>>();
       if (PromiseCore* awaited = guard.call().start()) {

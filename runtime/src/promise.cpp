@@ -1,4 +1,5 @@
 #include <rondo/detail/failure_scope.hpp>
+#include <rondo/detail/failure_trail.hpp>
 #include <rondo/detail/no_destructor.hpp>
 #include <rondo/promise.hpp>
 #include <string>
@@ -9,7 +10,11 @@ namespace {
 // One for each place that calls this. A std::bad_alloc stands in until there is memory for it.
 std::exception_ptr failure_made_once(auto make_error) noexcept {
   try {
-    static const NoDestructor<std::exception_ptr> failure(std::make_exception_ptr(make_error()));
+    static const NoDestructor<std::exception_ptr> failure([&] {
+      std::exception_ptr made = std::make_exception_ptr(make_error());
+      keep_no_trail(made);
+      return made;
+    }());
     return failure.value;
   } catch (const std::bad_alloc&) {
     return lack_of_memory();
@@ -52,11 +57,20 @@ void PromiseCore::reject_as_broken() noexcept {
   // With no consumer, nobody was waiting for it, and nothing is lost. An exception may be about to drop that too.
   if (!has_consumers()) mark_handled();
   if (handling_ == Handling::none && std::uncaught_exceptions() != 0) handling_ = Handling::unless_held;
-  reject(failure_made_once([] {
+  constexpr auto make_error = [] {
     return Error(errc::broken_promise,
                  "a promise's resolver was dropped before resolve() or reject() was called, or its coroutine ended "
                  "without co_return");
-  }));
+  };
+  std::exception_ptr failure = failure_made_once(make_error);
+  try {
+    // One of its own has a trail, which is all that can tell which promise it was.
+    if (has_consumers() && current_loop != nullptr && !current_loop->is_ending()) {
+      failure = std::make_exception_ptr(make_error());
+    }
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the shared one will do
+  }
+  reject(std::move(failure));
 }
 
 void PromiseCore::turn_into_taken() noexcept {
@@ -76,6 +90,12 @@ void PromiseCore::release_rejection() noexcept {
 void PromiseCore::free_rejected() noexcept {
   std::destroy_at(&error_);
   free_block(this, block_size_);
+}
+
+std::exception_ptr caught_in_reaction(Site site) noexcept {
+  std::exception_ptr failure = std::current_exception();
+  add_to_trail(failure, {.kind = TrailEntry::Kind::reaction, .site = site});
+  return failure;
 }
 
 void destroy_failed(std::coroutine_handle<> coroutine, std::exception_ptr failure) noexcept {

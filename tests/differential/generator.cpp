@@ -46,6 +46,7 @@ constexpr auto choices = std::to_array<Choice>({
     {Op::catch_error, 3, Place::queued, true},
     {Op::finally, 3, Place::queued, true},
     {Op::async, 7, Place::coroutine, true},
+    {Op::run_in_context, 7, Place::coroutine, true},
     {.op = Op::await, .weight = 30, .only_in = Place::coroutine},
     {.op = Op::await_settled, .weight = 30, .only_in = Place::coroutine},
     {Op::all, 2},

@@ -1,9 +1,11 @@
 // Plays programs on Node, as rondo_player.cpp does on Rondo. It reads a JSON array of them from standard input, and
 // prints one trace to a line.
 'use strict';
+const {AsyncLocalStorage} = require('node:async_hooks');
 const fs = require('node:fs');
 const timers = require('node:timers/promises');
 
+const contexts = [new AsyncLocalStorage(), new AsyncLocalStorage()];
 const errorOf = (step) => new Error(`e${step.id}`);
 const listOf = (values) => values.map((value) => `${textOf(value)},`).join('');
 const countingBack = (made, distance) => made[made.length - 1 - (distance % made.length)];
@@ -36,7 +38,7 @@ class Player {
   refreshesLeft = 3;
 
   log(word) { this.trace += `${word} `; }
-  logStep(step, seen) { this.log(`${step.id}:${textOf(seen)}`); }
+  logStep(step, seen) { this.log(`${step.id}:${textOf(seen)}@${listOf(contexts.map((one) => one.getStore()))}`); }
   promise(distance) { return countingBack(this.promises, distance); }
   keep(made) { this.promises.push(made); }
 
@@ -133,6 +135,7 @@ class Player {
       case 'finally': return this.keep(source.finally(handler));
       case 'then_async': return this.keep(source.then((value) => this.enterAsync(step, value)));
       case 'async': return this.keep(this.enterAsync(step));
+      case 'run_in_context': return this.keep(contexts[step.other % 2].run(step.id, () => this.enterAsync(step)));
       case 'all': return this.observe(step, Promise.all(inputs));
       case 'all_settled': return this.observe(step, Promise.allSettled(inputs));
       case 'race': return this.observe(step, Promise.race(inputs));

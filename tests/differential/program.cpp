@@ -10,11 +10,11 @@ namespace {
 constexpr std::array start_names{"main", "module", "io"};
 constexpr std::array ending_names{"value", "throws", "promise"};
 constexpr auto op_names =
-    std::to_array({"tick",          "microtask", "immediate",   "timeout",      "interval",     "cancel_immediate",
-                   "cancel_timer",  "refresh",   "sleep",       "yield",        "resolved",     "rejected",
-                   "deferred",      "resolve",   "reject",      "resolve_with", "mark_handled", "then",
-                   "then_async",    "then_both", "catch_error", "finally",      "async",        "await",
-                   "await_settled", "all",       "all_settled", "race",         "any"});
+    std::to_array({"tick",         "microtask",     "immediate",   "timeout",      "interval",     "cancel_immediate",
+                   "cancel_timer", "refresh",       "sleep",       "yield",        "resolved",     "rejected",
+                   "deferred",     "resolve",       "reject",      "resolve_with", "mark_handled", "then",
+                   "then_async",   "then_both",     "catch_error", "finally",      "async",        "run_in_context",
+                   "await",        "await_settled", "all",         "all_settled",  "race",         "any"});
 static_assert(op_names.size() == static_cast<std::size_t>(Op::any) + 1);
 
 const char* name_in(const auto& names, auto value) { return names.at(static_cast<std::size_t>(value)); }

@@ -36,6 +36,7 @@ enum class Op : std::uint8_t {
   catch_error,
   finally,
   async,
+  run_in_context,  // an async function, with context number `other` % 2 set to `id`
   await,
   await_settled,
   all,  // these four take `other` promises, starting at `target`

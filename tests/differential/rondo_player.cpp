@@ -1,6 +1,8 @@
 // Plays a program on Rondo, in real time. player.cjs does the same on Node, step for step.
+#include <array>
 #include <chrono>
 #include <rondo/combinators.hpp>
+#include <rondo/context.hpp>
 #include <rondo/fs.hpp>
 #include <rondo/loop.hpp>
 #include <rondo/timers.hpp>
@@ -62,7 +64,12 @@ class Player {
   Trace trace;
 
  private:
-  void log(const Step& step, const std::string& seen) { log(std::to_string(step.id) + ":" + seen); }
+  void log(const Step& step, const std::string& seen) {
+    std::string word = std::to_string(step.id) + ":" + seen + "@";
+    for (const Context<int>& context : contexts_)
+      word += (context.get() != nullptr ? text_of(*context.get()) : "") + ",";
+    log(word);
+  }
   [[nodiscard]] Promise<int> promise(int distance) const { return counting_back(promises_, distance); }
   void keep(Promise<int> made) { promises_.push_back(std::move(made)); }
 
@@ -181,6 +188,8 @@ class Player {
       case Op::then_async:
         return keep(promise(step.target).then([this, &step](int value) { return enter_async(&step, text_of(value)); }));
       case Op::async: return keep(enter_async(&step, ""));
+      case Op::run_in_context:
+        return keep(contexts_.at(step.other % 2).run(step.id, [this, &step] { return enter_async(&step, ""); }));
       case Op::all: return observe(step, all(inputs(step)));
       case Op::all_settled: return observe(step, all_settled(inputs(step)));
       case Op::race: return observe(step, race(inputs(step)));
@@ -190,6 +199,7 @@ class Player {
     }
   }
 
+  std::array<Context<int>, 2> contexts_;
   std::vector<Promise<int>> promises_;
   std::vector<Resolver<int>> resolvers_;
   std::vector<Immediate> immediates_;

@@ -177,10 +177,7 @@ TEST(SleepAndWake, EveryTaskInASparePlaceRunsOnce) {
 }
 
 TEST(SleepAndWake, FailsWithoutTheOrderOfEachStep) {
-  for (const char* step : {"notify", "clear_notice"}) {
-    SCOPED_TRACE(step);
-    expect_failure(lost_wake_up, without(Kind::memory_orders, "gate.hpp", step), sleeping_between_notices);
-  }
+  expect_failure(lost_wake_up, without(Kind::memory_orders, "gate.hpp", "notify"), sleeping_between_notices);
   for (const char* step : {"wake", "next_notice"}) {
     SCOPED_TRACE(step);
     expect_failure(lost_wake_up, without(Kind::memory_orders, "mailbox.cpp", step), sleeping_between_notices);

@@ -15,7 +15,7 @@ constexpr std::size_t usual_suspended_jobs = 64;
 [[gnu::always_inline]] inline void JobServer::send_back(Caller* caller, std::unique_ptr<RemoteCall> call,
                                                         time_point started) const noexcept {
   if (started != untimed) [[unlikely]] {
-    observation.observer->on_job_end(pool_, started - call->submitted_at, std::chrono::steady_clock::now() - started);
+    observation.observer->on_job_end(pool_, started - call->submitted_at(), std::chrono::steady_clock::now() - started);
   }
   if (caller != nullptr) return caller->send_back(index_, std::move(call));
   if (current_loop->is_ending()) return;
@@ -37,8 +37,8 @@ std::exception_ptr JobServer::Reply::unfinished() noexcept {
                                                   const std::shared_ptr<Caller>* caller, Limit& limit) noexcept {
   Caller* const remote = caller != nullptr ? caller->get() : nullptr;
   if (!(remote != nullptr ? *remote : this_pool_thread.client->caller()).claim(index_, call)) return;
-  const time_point started = call->submitted_at == untimed ? untimed : std::chrono::steady_clock::now();
-  loop.dispatch({}, [&] [[gnu::always_inline]] {
+  const time_point started = call->submitted_at() == untimed ? untimed : std::chrono::steady_clock::now();
+  loop.dispatch(call->site(), [&] [[gnu::always_inline]] {
     is_in_job_ = true;
     PromiseCore* awaited = spare_suspension_ || make_spare_suspension(*call) ? call->start() : nullptr;
     is_in_job_ = false;

@@ -1,5 +1,6 @@
 #include <chrono>
 #include <functional>
+#include <rondo/detail/failure_trail.hpp>
 #include <rondo/detail/parallel_loop.hpp>
 #include <rondo/timers.hpp>
 
@@ -122,7 +123,8 @@ Promise<void> ParallelLoop::run_one() {
 // The calling loop's side.
 class ParallelLoop::Driver : public Counted {
  public:
-  Driver(std::shared_ptr<ParallelLoop> loop, const Pool& pool) : loop_(std::move(loop)), pool_(pool) {
+  Driver(std::shared_ptr<ParallelLoop> loop, const Pool& pool, Site site)
+      : loop_(std::move(loop)), pool_(pool), site_(site) {
     loop_->workers_ = pool.workers();
   }
 
@@ -195,7 +197,8 @@ class ParallelLoop::Driver : public Counted {
       if (admission == PoolClient::Admission::queue_full) return false;
       if (admission == PoolClient::Admission::refused) std::rethrow_exception(client.failure_for(admission));
       const auto submit = [&](auto function, auto... args) {
-        return PromiseAccess::unwrap(client.submit(nullptr, loop_->token_, function, loop_, args...), "Pool::map");
+        return PromiseAccess::unwrap(client.submit(site_, nullptr, loop_->token_, function, loop_, args...),
+                                     "Pool::map");
       };
       start_and_react<void>(
           [&] {
@@ -220,6 +223,7 @@ class ParallelLoop::Driver : public Counted {
 
   std::shared_ptr<ParallelLoop> loop_;
   const Pool& pool_;
+  Site site_;
   Ref<PoolClient> pinned_;
   bool has_held_back_ = false;
   std::size_t runners_ = 0;
@@ -228,12 +232,12 @@ class ParallelLoop::Driver : public Counted {
 };
 
 // `pool` keeps the pool open.
-Promise<void> ParallelLoop::run(std::shared_ptr<ParallelLoop> loop, Pool pool, Callback<bool()> read_block,
+Promise<void> ParallelLoop::run(std::shared_ptr<ParallelLoop> loop, Pool pool, Site site, Callback<bool()> read_block,
                                 std::stop_token token) {
   const auto cancel = std::bind_front(&ParallelLoop::cancel, loop.get());
   const std::stop_callback on_stop(token, cancel);
   const std::stop_callback on_loop_end(this_stop_token(), cancel);
-  const auto driver = make_ref<Driver>(loop, pool);
+  const auto driver = make_ref<Driver>(loop, pool, site);
   try {
     co_await driver->drive(read_block);
   } catch (...) {
@@ -241,6 +245,7 @@ Promise<void> ParallelLoop::run(std::shared_ptr<ParallelLoop> loop, Pool pool, C
   }
   while (driver->has_runners()) co_await driver->a_runners_return();
   if (loop->is_complete_) co_return;
+  add_to_trail(loop->failure_, {.kind = TrailEntry::Kind::remote_call, .site = site});
   std::rethrow_exception(loop->failure_);  // it is set before the stop, and never again
 }
 

@@ -73,7 +73,7 @@ std::exception_ptr PoolClient::failure_for(Admission admission) {
 
 void PoolClient::send(std::unique_ptr<RemoteCall>& call, const JobOptions* options) {
   if (observation.times.load()) [[unlikely]] {
-    call->submitted_at = std::chrono::steady_clock::now();
+    call->note_submission();
   }
   Caller& caller = *caller_;
   if (options == nullptr || (options->priority == Priority::normal && !options->key)) [[likely]] {

@@ -8,8 +8,7 @@ namespace detail {
 void ServerCore::report(const std::exception_ptr& failure) noexcept {
   try {
     if (error_listeners.emit(failure)) return;
-    std::fprintf(stderr, "rondo: %.*s on %s: %s\n", static_cast<int>(kind().size()), kind().data(),
-                 address_text_.c_str(), text_of(failure));
+    print_explained([this] { return std::string(kind()) + " on " + address_text_; }, failure);
   } catch (...) {
     current_loop->report_uncaught(std::current_exception());
   }

@@ -29,12 +29,12 @@ class Emitter {
 
   template <std::invocable<const Args&...> F>
   ListenerId on(F&& listener) {
-    return add(detail::as_callback<const Args&...>(std::forward<F>(listener)), false);
+    return add(detail::as_storable<const Args&...>(std::forward<F>(listener)), false);
   }
 
   template <std::invocable<const Args&...> F>
   ListenerId once(F&& listener) {
-    return add(detail::as_callback<const Args&...>(std::forward<F>(listener)), true);
+    return add(detail::as_storable<const Args&...>(std::forward<F>(listener)), true);
   }
 
   // False if there is no such listener.

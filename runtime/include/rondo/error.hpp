@@ -38,6 +38,9 @@ class Error : public std::system_error {
 // The text of any failure, for a log.
 std::string describe(const std::exception_ptr& failure);
 
+// The same, followed by lines with its type, the awaits and jobs that it has passed through, and its causes.
+std::string explain(const std::exception_ptr& failure);
+
 // The code of an Error, to compare without a rethrow. Any other failure, or none, gives a code that is false.
 std::error_code error_code_of(const std::exception_ptr& failure) noexcept;
 
@@ -59,6 +62,9 @@ class LazyText {
 
 // What describe() copies. It lives as long as the failure.
 const char* text_of(const std::exception_ptr& failure) noexcept;
+
+// On standard error. Without memory it prints only the failure's text.
+void print_explained(LazyText subject, const std::exception_ptr& failure) noexcept;
 
 bool is_cancellation(const std::exception_ptr& failure) noexcept;
 bool is_bad_alloc(const std::exception_ptr& failure) noexcept;

@@ -19,15 +19,20 @@ namespace rondo {
 // Runs `callback` after the current one, before any microtask.
 template <std::invocable F>
 void next_tick(F&& callback, detail::Site site = detail::Site::current()) {
-  detail::require_loop("next_tick").ticks.emplace_back(detail::as_callback(std::forward<F>(callback)), site);
+  detail::LoopCore& loop = detail::require_loop("next_tick");
+  detail::store_with_context(detail::as_storable(std::forward<F>(callback)), [&](auto&& stored) {
+    loop.ticks.emplace_back(std::forward<decltype(stored)>(stored), site);
+  });
 }
 
 // Runs `callback` after the current one and its ticks, in order with promise reactions.
 template <std::invocable F>
 void queue_microtask(F&& callback, detail::Site site = detail::Site::current()) {
   detail::LoopCore& loop = detail::require_loop("queue_microtask");
-  loop.microtasks.push(
-      *new detail::FunctionMicrotask<detail::CallbackFor<F>>(detail::as_callback(std::forward<F>(callback)), site));
+  using Stored = std::decay_t<decltype(detail::as_storable(std::forward<F>(callback)))>;
+  auto& microtask = *new detail::FunctionMicrotask<Stored>(detail::as_storable(std::forward<F>(callback)), site);
+  microtask.keep_context();
+  loop.microtasks.push(microtask);
 }
 
 // Turns begun so far: 0 in main() and in the first timer pass.

@@ -20,6 +20,7 @@ bool post_surely(const LoopHandle& target, Task&& task) noexcept;
 
 // Throws queue_full if the loop, which may be null, has too many tasks waiting.
 void require_room(const LoopLink* loop, const char* operation);
+void send_context_with(Task& task);
 void trace_as_message(Task& task);
 MailedCalls& handle_calls();
 void send_call(const std::shared_ptr<LoopLink>& target, MailedCalls& calls, std::unique_ptr<RemoteCall>& call);
@@ -50,6 +51,9 @@ class LoopHandle {
         function();
       }
     };
+    if (detail::current_context != nullptr) [[unlikely]] {
+      detail::send_context_with(task);
+    }
     if (detail::observation.traces) [[unlikely]] {
       detail::trace_as_message(task);
     }
@@ -59,22 +63,27 @@ class LoopHandle {
   // Runs function(args...) on that loop, and gives its result on the calling loop. It rejects with `closed` if that
   // loop ends first.
   template <detail::NotStopToken F, class... Args>
-  auto call(F&& function, Args&&... args) const {
-    return call(std::stop_token(), std::forward<F>(function), std::forward<Args>(args)...);
+  auto call(this detail::UsedAt<LoopHandle> self, F&& function, Args&&... args) {
+    return self.object.issue(self.site, {}, std::forward<F>(function), std::forward<Args>(args)...);
   }
 
   // A call that has not started never will, once `token` is stopped. `function` gets the token if it takes one first.
   template <class F, class... Args>
-  auto call(const std::stop_token& token, F&& function, Args&&... args) const {
-    detail::MailedCalls& calls = detail::handle_calls();
-    return calls.pending.issue([&](auto& remote) { detail::send_call(link_, calls, remote); }, token,
-                               std::forward<F>(function), std::forward<Args>(args)...);
+  auto call(this detail::UsedAt<LoopHandle> self, const std::stop_token& token, F&& function, Args&&... args) {
+    return self.object.issue(self.site, token, std::forward<F>(function), std::forward<Args>(args)...);
   }
 
   bool operator==(const LoopHandle&) const = default;
 
  private:
   friend detail::LoopLink* detail::link_of(const LoopHandle& handle) noexcept;
+
+  template <class... FunctionAndArgs>
+  auto issue(detail::Site site, const std::stop_token& token, FunctionAndArgs&&... function_and_args) const {
+    detail::MailedCalls& calls = detail::handle_calls();
+    return calls.pending.issue([&](auto& remote) { detail::send_call(link_, calls, remote); }, site, token,
+                               std::forward<FunctionAndArgs>(function_and_args)...);
+  }
 
   std::shared_ptr<detail::LoopLink> link_;
 };

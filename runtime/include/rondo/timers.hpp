@@ -57,9 +57,9 @@ concept TimerCallback = std::invocable<std::decay_t<F>&> || std::invocable<std::
 template <class F>
 auto as_timer_callback(F&& function) {
   if constexpr (std::invocable<std::decay_t<F>&>) {
-    return [callback = as_callback(std::forward<F>(function))](TimerNode&) mutable { callback(); };
+    return [callback = as_storable(std::forward<F>(function))](TimerNode&) mutable { callback(); };
   } else {
-    return [callback = as_callback<Timer&>(std::forward<F>(function))](TimerNode& node) mutable {
+    return [callback = as_storable<Timer&>(std::forward<F>(function))](TimerNode& node) mutable {
       Timer own{Ref(node)};
       callback(own);
     };
@@ -83,7 +83,7 @@ template <std::invocable F>
 Immediate set_immediate(F&& callback, detail::Site site = detail::Site::current()) {
   detail::require_loop("set_immediate");
   auto node = detail::make_scheduled<detail::Scheduled>(
-      [call = detail::as_callback(std::forward<F>(callback))](detail::Scheduled&) mutable { call(); }, site);
+      [call = detail::as_storable(std::forward<F>(callback))](detail::Scheduled&) mutable { call(); }, site);
   detail::start_immediate(*node);
   return Immediate(std::move(node));
 }

@@ -154,6 +154,13 @@ std::vector<Operation> loop_operations() {
          return group.join(stop.get_token()).then([] { return answer; });
        },
        moves},
+      {"Context",
+       [](auto& around) {
+         static const Context<int> context;
+         return context.run(answer, [&] {
+           return yield().then([&] { return around.other_loop.call([] { return *context.get(); }); });
+         });
+       }},
       {"KeepAlive", [](auto&) { return yield().then([hold = keep_alive()] { return answer; }); }},
       {"Call", [](auto& around) { return around.other_loop.call(pass_on, Fragile(answer)).then(value_of); }, moves},
       {"CallOfCoroutine",

@@ -15,27 +15,36 @@ MailedCalls& blocking_calls();
 std::exception_ptr blocking_call_refusal();
 void send_blocking_call(MailedCalls& calls, std::unique_ptr<RemoteCall>& call);
 
-}  // namespace detail
-
-// Runs function(args...) on a thread that has no loop, and gives its result on the calling loop. Once `token` is
-// stopped, a call that has not started never will. `function` gets the token if it takes one first.
-// It rejects with queue_full, leaving the arguments untouched, if too many calls are waiting for a thread.
 template <class F, class... Args>
-detail::RemotePromise<F, Args...> offload_blocking(const std::stop_token& token, F&& function, Args&&... args) {
+RemotePromise<F, Args...> submit_blocking_call(Site site, const std::stop_token& token, F&& function, Args&&... args) {
   static_assert(
-      !detail::is_promise<detail::RemoteReturn<std::decay_t<F>, std::decay_t<Args>...>>,
+      !is_promise<RemoteReturn<std::decay_t<F>, std::decay_t<Args>...>>,
       "rondo: offload_blocking's threads have no loop, so its function cannot return a promise. Use offload.");
-  detail::MailedCalls& calls = detail::blocking_calls();
-  if constexpr (detail::is_promise<detail::RemotePromise<F, Args...>>) {
-    if (auto refusal = detail::blocking_call_refusal()) return rejected<detail::RemoteResult<F, Args...>>(refusal);
+  MailedCalls& calls = blocking_calls();
+  if constexpr (is_promise<RemotePromise<F, Args...>>) {
+    if (auto refusal = blocking_call_refusal()) return rejected<RemoteResult<F, Args...>>(refusal);
   }
-  return calls.pending.issue([&](auto& call) { detail::send_blocking_call(calls, call); }, token,
+  return calls.pending.issue([&](auto& call) { send_blocking_call(calls, call); }, site, token,
                              std::forward<F>(function), std::forward<Args>(args)...);
 }
 
-template <detail::NotStopToken F, class... Args>
-auto offload_blocking(F&& function, Args&&... args) {
-  return offload_blocking(std::stop_token(), std::forward<F>(function), std::forward<Args>(args)...);
-}
+struct OffloadBlocking {
+  template <NotStopToken F, class... Args>
+  auto operator()(this UsedAt<OffloadBlocking> self, F&& function, Args&&... args) {
+    return submit_blocking_call(self.site, {}, std::forward<F>(function), std::forward<Args>(args)...);
+  }
+  template <class F, class... Args>
+  auto operator()(this UsedAt<OffloadBlocking> self, const std::stop_token& token, F&& function, Args&&... args) {
+    return submit_blocking_call(self.site, token, std::forward<F>(function), std::forward<Args>(args)...);
+  }
+};
+
+}  // namespace detail
+
+// offload_blocking([token,] function, args...) runs function(args...) on a thread that has no loop, and gives its
+// result on the calling loop. Once `token` is stopped, a call that has not started never will. `function` gets the
+// token if it takes one first.
+// It rejects with queue_full, leaving the arguments untouched, if too many calls are waiting for a thread.
+inline constexpr detail::OffloadBlocking offload_blocking;
 
 }  // namespace rondo

@@ -80,7 +80,7 @@ class BroadcastChannel {
   // uncaught exception.
   template <std::invocable<std::exception_ptr> F>
   void on_error(F&& listener) const {
-    core("BroadcastChannel::on_error").error_listeners.on(std::forward<F>(listener));
+    core("BroadcastChannel::on_error").error_listeners.on(detail::in_context(std::forward<F>(listener)));
   }
 
   // Only this channel closes. What was posted before can still be read.

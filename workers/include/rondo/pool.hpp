@@ -55,18 +55,21 @@ class Pool {
   // Runs function(args...), which may be a coroutine, on a worker, and gives its result on the calling loop.
   // It rejects with queue_full or closed, leaving the arguments untouched, if the pool cannot take the job.
   template <detail::NotJobOptions F, class... Args>
-  auto run(F&& function, Args&&... args) const {
-    return submit(nullptr, {}, std::forward<F>(function), std::forward<Args>(args)...);
+  auto run(this detail::UsedAt<Pool> self, F&& function, Args&&... args) {
+    return detail::submit_job(self.object.owner_, self.site, nullptr, {}, std::forward<F>(function),
+                              std::forward<Args>(args)...);
   }
 
   // `function` gets the token if it takes one first.
   template <class F, class... Args>
-  auto run(const JobOptions& options, F&& function, Args&&... args) const {
-    return submit(&options, options.token, std::forward<F>(function), std::forward<Args>(args)...);
+  auto run(this detail::UsedAt<Pool> self, const JobOptions& options, F&& function, Args&&... args) {
+    return detail::submit_job(self.object.owner_, self.site, &options, options.token, std::forward<F>(function),
+                              std::forward<Args>(args)...);
   }
   template <std::same_as<std::stop_token> Token, class F, class... Args>
-  auto run(const Token& token, F&& function, Args&&... args) const {
-    return submit(nullptr, token, std::forward<F>(function), std::forward<Args>(args)...);
+  auto run(this detail::UsedAt<Pool> self, const Token& token, F&& function, Args&&... args) {
+    return detail::submit_job(self.object.owner_, self.site, nullptr, token, std::forward<F>(function),
+                              std::forward<Args>(args)...);
   }
 
   // The next three share a range out among the workers. They take it over, wait for room in the queue rather than
@@ -74,25 +77,25 @@ class Pool {
 
   // function(element, args...) for each element, with the results in order.
   template <detail::Iterable Range, class F, class... Args>
-  auto map(Range range, F function, Args... args) const {
+  auto map(this detail::UsedAt<Pool> self, Range range, F function, Args... args) {
     return detail::with_shared_call(
         [&](const std::stop_token& token, auto call) {
-          return detail::map_on(*this, std::move(range), std::move(call), token);
+          return detail::map_on(self, std::move(range), std::move(call), token);
         },
         std::move(function), std::move(args)...);
   }
   // So that the token may be given as {}.
   template <detail::Iterable Range, class F>
-  auto map(Range range, F function, std::stop_token token) const {
-    return detail::map_on(*this, std::move(range), detail::SharedCall<F>{std::move(function), {}}, token);
+  auto map(this detail::UsedAt<Pool> self, Range range, F function, std::stop_token token) {
+    return detail::map_on(self, std::move(range), detail::SharedCall<F>{std::move(function), {}}, token);
   }
 
   // Folds `initial` and each function(element, args...) with combine(T, T), in order but in any grouping.
   template <detail::Iterable Range, class T, class F, class Combine, class... Args>
-  Promise<T> reduce(Range range, T initial, F function, Combine combine, Args... args) const {
+  Promise<T> reduce(this detail::UsedAt<Pool> self, Range range, T initial, F function, Combine combine, Args... args) {
     return detail::with_shared_call(
         [&](const std::stop_token& token, auto call) {
-          return detail::reduce_on(*this, std::move(range), std::move(initial), std::move(call), std::move(combine),
+          return detail::reduce_on(self, std::move(range), std::move(initial), std::move(call), std::move(combine),
                                    token);
         },
         std::move(function), std::move(args)...);
@@ -100,18 +103,20 @@ class Pool {
 
   // function(span, offset, args...) for each `size` elements, and for the rest. It gives the same buffer back.
   template <class T, class F, class... Args>
-  Promise<std::vector<T>> for_each_chunk(std::vector<T> elements, std::size_t size, F function, Args... args) const {
+  Promise<std::vector<T>> for_each_chunk(this detail::UsedAt<Pool> self, std::vector<T> elements, std::size_t size,
+                                         F function, Args... args) {
     return detail::with_shared_call(
         [&](const std::stop_token& token, auto call) {
-          return detail::for_each_chunk_on(*this, std::move(elements), size, std::move(call), token);
+          return detail::for_each_chunk_on(self, std::move(elements), size, std::move(call), token);
         },
         std::move(function), std::move(args)...);
   }
 
   // A port with function(message) for each message of `input`, in order. The calling loop drives it.
   template <class In, class F>
-  auto pipe(Port<void, In> input, F function, const std::stop_token& token = {}) const {
-    return detail::pipe_on(*this, std::move(input), std::move(function), token);
+  auto pipe(Port<void, In> input, F function, const std::stop_token& token = {},
+            detail::Site site = detail::Site::current()) const {
+    return detail::pipe_on(*this, site, std::move(input), std::move(function), token);
   }
 
   // Jobs that are waiting for a worker, from all loops.
@@ -131,18 +136,6 @@ class Pool {
 
   void start(PoolOptions options, detail::WorkerInit init);
 
-  template <class F, class... Args>
-  detail::RemotePromise<F, Args...> submit(const JobOptions* options, const std::stop_token& token, F&& function,
-                                           Args&&... args) const {
-    detail::PoolClient& client = detail::PoolClient::of(owner_);
-    if constexpr (detail::is_promise<detail::RemotePromise<F, Args...>>) {
-      if (const auto admission = client.admit(); admission != detail::PoolClient::Admission::granted) [[unlikely]] {
-        return rejected<detail::RemoteResult<F, Args...>>(client.failure_for(admission));
-      }
-    }
-    return client.submit(options, token, std::forward<F>(function), std::forward<Args>(args)...);
-  }
-
   std::shared_ptr<detail::PoolOwner> owner_;
   std::shared_ptr<const Opening> keep_open_;
   std::size_t workers_ = 0;
@@ -151,14 +144,29 @@ class Pool {
 // The process's own pool, started on first use, with a worker for each available CPU.
 const Pool& default_pool();
 
-// Pool::run on the default pool.
-template <class... FunctionAndArgs>
-auto offload(FunctionAndArgs&&... function_and_args) {
-  return default_pool().run(std::forward<FunctionAndArgs>(function_and_args)...);
-}
-template <class F, class... Args>
-auto offload(JobOptions options, F&& function, Args&&... args) {
-  return default_pool().run(options, std::forward<F>(function), std::forward<Args>(args)...);
-}
+namespace detail {
+
+struct Offload {
+  template <NotJobOptions F, class... Args>
+  auto operator()(this UsedAt<Offload> self, F&& function, Args&&... args) {
+    return submit_job(owner_of(default_pool()), self.site, nullptr, {}, std::forward<F>(function),
+                      std::forward<Args>(args)...);
+  }
+  template <class F, class... Args>
+  auto operator()(this UsedAt<Offload> self, const JobOptions& options, F&& function, Args&&... args) {
+    return submit_job(owner_of(default_pool()), self.site, &options, options.token, std::forward<F>(function),
+                      std::forward<Args>(args)...);
+  }
+  template <std::same_as<std::stop_token> Token, class F, class... Args>
+  auto operator()(this UsedAt<Offload> self, const Token& token, F&& function, Args&&... args) {
+    return submit_job(owner_of(default_pool()), self.site, nullptr, token, std::forward<F>(function),
+                      std::forward<Args>(args)...);
+  }
+};
+
+}  // namespace detail
+
+// Pool::run on the default pool. It is an object, so that it can know its caller's line.
+inline constexpr detail::Offload offload;
 
 }  // namespace rondo

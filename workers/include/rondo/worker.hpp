@@ -33,7 +33,7 @@ class Worker : public detail::PortCalls<In, Out> {
   // unless receive() comes to it.
   template <std::invocable<std::exception_ptr> F>
   void on_error(F&& listener) const {
-    core("Worker::on_error").error_listeners.on(std::forward<F>(listener));
+    core("Worker::on_error").error_listeners.on(detail::in_context(std::forward<F>(listener)));
   }
 
   // Gets the exit code, last of all: 0 if the loop ran dry, 1 after a failure or terminate(), or what exit_loop() got.

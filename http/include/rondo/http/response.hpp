@@ -81,10 +81,10 @@ class Response {
   template <detail::WritesBody F>
   static Response stream(int status, F producer) {
     Response response(status);
-    response.parts_.producer =
-        std::make_shared<detail::BodyProducer>([producer = std::move(producer)](const BodyWriter& writer) mutable {
+    response.parts_.producer = std::make_shared<detail::BodyProducer>(
+        detail::in_shared_context([producer = std::move(producer)](const BodyWriter& writer) mutable {
           return spawn(std::ref(producer), writer);
-        });
+        }));
     return response;
   }
 

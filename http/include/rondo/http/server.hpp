@@ -32,8 +32,8 @@ template <class F>
 HttpHandler as_http_handler(F handler) {
   static_assert(AnswersRequests<F>,
                 "rondo: an HTTP handler takes const http::Request& and returns http::Response or a Promise of one");
-  return [handler = std::move(handler)](const http::Request& request,
-                                        [[maybe_unused]] std::optional<http::Response>& response) mutable {
+  return in_context([handler = std::move(handler)](const http::Request& request,
+                                                   [[maybe_unused]] std::optional<http::Response>& response) mutable {
     if constexpr (!AnswersRequests<F>) {
       return Promise<http::Response>();  // so that the assertion is the only error
     } else if constexpr (ReturnsPromise<F, const http::Request&>) {
@@ -44,7 +44,7 @@ HttpHandler as_http_handler(F handler) {
       response.emplace(std::invoke(handler, request));
       return Promise<http::Response>();
     }
-  };
+  });
 }
 
 template <class F, class... Args>

@@ -32,11 +32,10 @@ concept TakesSocket = Spawnable<std::decay_t<F>, net::Socket>;
 template <class F>
 ConnectionHandler as_connection_handler(F&& handler) {
   if constexpr (is_promise<OwnedResult<std::decay_t<F>, net::Socket>>) {
-    return [call = SharedCallable<std::decay_t<F>>(std::in_place, std::forward<F>(handler))](net::Socket socket) {
-      return call(std::move(socket)).then([] {});
-    };
+    return [call = in_context(SharedCallable<std::decay_t<F>>(std::in_place, std::forward<F>(handler)))](
+               net::Socket socket) mutable { return call(std::move(socket)).then([] {}); };
   } else {
-    return [call = std::forward<F>(handler)](net::Socket socket) mutable {
+    return [call = in_context(std::forward<F>(handler))](net::Socket socket) mutable {
       invoke_owned(call, socket);
       return Promise<void>();
     };

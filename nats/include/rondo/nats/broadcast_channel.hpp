@@ -78,7 +78,8 @@ class BroadcastChannel {
   // goes to standard error.
   template <std::invocable<std::exception_ptr> F>
   void on_error(F&& listener) const {
-    channel("nats::BroadcastChannel::on_error").decoder->error_listeners.on(std::forward<F>(listener));
+    channel("nats::BroadcastChannel::on_error")
+        .decoder->error_listeners.on(rondo::detail::in_context(std::forward<F>(listener)));
   }
 
   // Only this channel closes. What has arrived can still be read.

@@ -46,12 +46,12 @@ class Connection {
   // these go to standard error, and a connection that the server closed for good is an uncaught exception.
   template <std::invocable<std::exception_ptr> F>
   void on_error(F&& listener) const {
-    listeners("nats::Connection::on_error").errors.on(std::forward<F>(listener));
+    listeners("nats::Connection::on_error").errors.on(rondo::detail::in_context(std::forward<F>(listener)));
   }
 
   template <std::invocable F>
   void on_reconnect(F&& listener) const {
-    listeners("nats::Connection::on_reconnect").reconnects.on(std::forward<F>(listener));
+    listeners("nats::Connection::on_reconnect").reconnects.on(rondo::detail::in_context(std::forward<F>(listener)));
   }
 
   // Copies on purpose, so that no Connection is ever empty.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <rondo/detail/local_context.hpp>
 #include <rondo/detail/promise_access.hpp>
 #include <type_traits>
 #include <utility>
@@ -13,12 +14,21 @@
 namespace rondo::detail {
 
 // The part of a coroutine's frame that is the same for every result type.
+// A coroutine keeps the context in which it was called, and takes a reference to that when it first suspends.
 class Frame : Pinned {
  public:
-  explicit Frame(LoopCore& loop) noexcept : birth_(++loop.births) {}
+  Frame(LoopCore& loop, PromiseCore& result) noexcept : result_(result), birth_(++loop.births) {}
   [[gnu::always_inline]] ~Frame() {
-    if (has_suspended_) forget_suspension();
+    if (stage_ != Stage::never_suspended) forget_suspension();
   }
+
+  struct Suspended {
+    const PromiseCore* result;
+    const PromiseCore* awaited;  // null for another library's awaitable
+    Site site;
+  };
+  // Goes through the calling loop's waiting coroutines until `visit` returns false.
+  static void visit_suspended(Callback<bool(const Suspended&)> visit);
 
   // Whether an await of `awaited` can go straight on. No program can tell that from a trip through an empty queue,
   // provided that the drain itself resumed this coroutine: only then has it any shortcuts.
@@ -28,36 +38,50 @@ class Frame : Pinned {
     return true;
   }
 
-  // Before any suspension, so that the loop's end can find the coroutine.
-  void note_suspension(std::coroutine_handle<> self) noexcept {
-    shortcuts_left_ = 0;
-    if (!has_suspended_) start_suspending(self);
-  }
-
   void wait_for(PromiseCore& awaited, std::coroutine_handle<> self, Site site) noexcept {
-    note_suspension(self);
-    suspension_.site = site;
+    note_suspension(self, site);
     suspension_.awaited = &awaited;
     awaited.subscribe(suspension_);
   }
+  // The failure of the promise that it has just waited for.
+  void add_await_to_trail(const std::exception_ptr& failure) const noexcept;
+
+  // Around a wait for another library's awaitable, which may resume the coroutine inside any context.
+  [[nodiscard]] Ref<LocalContext> begin_foreign_wait(std::coroutine_handle<> self, Site site) noexcept;
+  void end_foreign_wait() noexcept;
+
+ protected:
+  PromiseCore& result_;  // with a producer's reference
 
  private:
+  enum class Stage : std::uint8_t { never_suspended, has_suspended, hides_resumers_context };
+
   // Most coroutines finish without suspending, and never pay for this.
   struct Suspension : Microtask, PendingProducer {
     Suspension(Frame& owner, std::coroutine_handle<> self) noexcept;
     Frame& frame;
     std::coroutine_handle<> coroutine;
     PromiseCore* awaited = nullptr;
+    Ref<LocalContext> context = capture_context();
+    LocalContext* resumers_context = nullptr;
+    bool is_in_foreign_wait = false;
   };
 
+  // Before any suspension, so that the loop's end can find the coroutine.
+  void note_suspension(std::coroutine_handle<> self, Site site) noexcept {
+    shortcuts_left_ = 0;
+    if (stage_ != Stage::has_suspended) start_suspending(self);
+    suspension_.site = site;
+  }
   void start_suspending(std::coroutine_handle<> self) noexcept;
   void forget_suspension() noexcept;
   static void resume(Microtask& microtask, Disposition disposition) noexcept;
+  static void resume_in_context(Microtask& microtask, Disposition disposition) noexcept;
   static void give_up(PendingProducer& producer) noexcept;
 
   std::uint64_t birth_;
   Shortcuts shortcuts_left_ = 0;
-  bool has_suspended_ = false;
+  Stage stage_ = Stage::never_suspended;
   union {
     Suspension suspension_;
   };
@@ -82,6 +106,7 @@ class PromiseAwaiter {
       return state_->take_result();
     } else {
       if (!state_->is_fulfilled()) [[unlikely]] {
+        frame_.add_await_to_trail(state_->error());
         std::rethrow_exception(state_->error());
       }
       if constexpr (!std::is_void_v<T>) return state_->take();
@@ -126,11 +151,18 @@ class ForeignAwaiter {
 
   bool await_ready() { return awaiter_.await_ready(); }
   template <class Coroutine>
-  auto await_suspend(std::coroutine_handle<Coroutine> self) {
-    frame_.note_suspension(self);
+  auto await_suspend(std::coroutine_handle<Coroutine> self, Site site = Site::current()) try {
+    const Ref<LocalContext> context = frame_.begin_foreign_wait(self, site);
+    const ContextScope scope(context);
     return awaiter_.await_suspend(self);
+  } catch (...) {
+    frame_.end_foreign_wait();
+    throw;
   }
-  decltype(auto) await_resume() { return awaiter_.await_resume(); }
+  decltype(auto) await_resume() {
+    frame_.end_foreign_wait();
+    return awaiter_.await_resume();
+  }
 
  private:
   Frame& frame_;

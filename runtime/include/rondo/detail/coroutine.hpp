@@ -25,10 +25,10 @@ class CoroutineBase : Frame {
   }
 
   [[gnu::always_inline]] CoroutineBase()
-      : Frame(require_loop("a coroutine that returns rondo::Promise")), state_(*State<T>::create()) {}
-  [[gnu::always_inline]] ~CoroutineBase() { state_.release_producer(); }
+      : Frame{require_loop("a coroutine that returns rondo::Promise"), *State<T>::create()} {}
+  [[gnu::always_inline]] ~CoroutineBase() { state().release_producer(); }
 
-  Promise<T> get_return_object() noexcept { return PromiseAccess::adopt(&state_); }
+  Promise<T> get_return_object() noexcept { return PromiseAccess::adopt(&state()); }
   std::suspend_never initial_suspend() noexcept { return {}; }
 
   auto final_suspend() noexcept {
@@ -38,12 +38,12 @@ class CoroutineBase : Frame {
       void await_suspend(std::coroutine_handle<> self) const noexcept { destroy_failed(self, state.error()); }
       void await_resume() const noexcept {}
     };
-    return Finish{state_};
+    return Finish{result_};
   }
 
   void unhandled_exception() noexcept {
-    if (state_.is_pending() && state_.has_one_producer()) {
-      state_.reject(std::current_exception());
+    if (state().is_pending() && state().has_one_producer()) {
+      state().reject(std::current_exception());
     } else {
       current_loop->report_uncaught(std::current_exception());  // a local's destructor threw after co_return
     }
@@ -62,7 +62,7 @@ class CoroutineBase : Frame {
   }
 
  protected:
-  State<T>& state_;  // with a producer's reference
+  [[gnu::always_inline]] State<T>& state() const noexcept { return static_cast<State<T>&>(result_); }
 
  private:
   template <bool AsResult, class U>
@@ -77,19 +77,19 @@ class Coroutine : public CoroutineBase<T> {
   template <class From = T>
     requires std::convertible_to<From, T> && (!std::same_as<std::remove_cvref_t<From>, Promise<T>>)
   void return_value(From&& value) {
-    this->state_.fulfil(std::forward<From>(value));
+    this->state().fulfil(std::forward<From>(value));
   }
 
   template <std::same_as<Promise<T>> Followed>
   void return_value(Followed promise) {
-    Follower<T>::start(this->state_, PromiseAccess::unwrap(std::move(promise), "co_return"));
+    Follower<T>::start(this->state(), PromiseAccess::unwrap(std::move(promise), "co_return"));
   }
 };
 
 template <>
 class Coroutine<void> : public CoroutineBase<void> {
  public:
-  void return_void() { state_.fulfil(); }
+  void return_void() { state().fulfil(); }
 };
 
 }  // namespace rondo::detail

@@ -23,7 +23,7 @@ struct LoopOutcome {
   std::exception_ptr failure;            // what ended it, if anything did
   std::string failure_kind = "failure";  // or, for example, "unhandled rejection"
   bool started = true;                   // false if the system could not give it what a loop needs
-  bool stuck = false;                    // it ran dry before its main coroutine had finished
+  std::optional<std::string> stuck{};    // if it ran dry before its main coroutine had finished: " at ...", or empty
 
   static LoopOutcome failure_to_start(std::exception_ptr cause) noexcept {
     return {.code = exit_code_failed, .failure = std::move(cause), .started = false};
@@ -71,9 +71,9 @@ struct MainOutcome {
 
  private:
   void follow(Promise<T> promise) {
-    current_loop->main_is_unfinished = true;
+    current_loop->unfinished_main = &PromiseAccess::state(promise, "main");
     react(PromiseAccess::unwrap(std::move(promise), "main"), [this](State<T>& state) {
-      current_loop->main_is_unfinished = false;
+      current_loop->unfinished_main = nullptr;
       if (state.is_fulfilled()) {
         value.emplace(state.take());
       } else {

@@ -112,7 +112,7 @@ class LoopCore : public Activity, Pinned {
   std::uint64_t births = 0;
 
   Slice slice;
-  bool main_is_unfinished = false;
+  const PromiseCore* unfinished_main = nullptr;
 
   [[nodiscard]] bool has_queued_work() const noexcept {
     return !microtasks.empty() || !ticks.empty() || !rejections.empty();

@@ -14,6 +14,17 @@ using Site = std::source_location;
 // As "file:line".
 inline std::string to_string(Site site) { return std::string(site.file_name()) + ":" + std::to_string(site.line()); }
 
+// False for an unknown place, and for one inside Rondo.
+bool is_in_users_code(Site site) noexcept;
+
+// An object and the line that uses it. No default argument can follow a pack, so the conversion to this takes the line.
+template <class T>
+struct UsedAt {
+  UsedAt(const T& used, Site where = Site::current()) noexcept : object(used), site(where) {}
+  const T& object;
+  Site site;
+};
+
 enum class Disposition : std::uint8_t { run, discard };
 
 // A microtask is on one list at a time: a pending promise's, or the loop's.

@@ -32,7 +32,7 @@ struct Activity {
   Gauge<std::uint64_t> wake_ups;  // sleeps that another thread ended
 };
 
-enum class QueueKind : std::uint8_t { ticks, microtasks, pending, immediates, close, timers, resources };
+enum class QueueKind : std::uint8_t { ticks, microtasks, pending, immediates, close, timers, resources, coroutines };
 
 // Something that waits in one of a loop's queues.
 struct Waiting {

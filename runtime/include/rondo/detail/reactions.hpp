@@ -4,6 +4,7 @@
 #include <exception>
 #include <memory>
 #include <rondo/detail/allocator.hpp>
+#include <rondo/detail/local_context.hpp>
 #include <rondo/detail/promise_state.hpp>
 #include <rondo/error.hpp>
 #include <utility>
@@ -12,9 +13,9 @@ namespace rondo::detail {
 
 // A microtask that owns its function and frees itself.
 template <class F>
-struct FunctionMicrotask : Microtask, Recycled {
+struct FunctionMicrotask : ContextMicrotask, Recycled {
   template <class From>
-  FunctionMicrotask(From&& from, Site where) : Microtask(&act, where), function(std::forward<From>(from)) {}
+  FunctionMicrotask(From&& from, Site where) : ContextMicrotask(&act, where), function(std::forward<From>(from)) {}
 
   static void act(Microtask& microtask, Disposition disposition) noexcept {
     const std::unique_ptr<FunctionMicrotask> self(static_cast<FunctionMicrotask*>(&microtask));
@@ -46,7 +47,9 @@ void start_and_react(auto&& start, F&& reaction, Site site = {}) {
   std::unique_ptr<FunctionMicrotask<Waiting>> microtask(
       new FunctionMicrotask<Waiting>(Waiting{{}, std::forward<F>(reaction)}, site));
   Consumer<T>& source = microtask->function.source = start();
-  if (source) source->subscribe(*microtask.release());
+  if (!source) return;
+  microtask->keep_context();
+  source->subscribe(*microtask.release());
 }
 
 template <class T, class F>
@@ -54,12 +57,16 @@ void react(Consumer<T> source, F&& reaction, Site site = {}) {
   start_and_react<T>([&] { return std::move(source); }, std::forward<F>(reaction), site);
 }
 
+// The exception that is being handled, with the reaction added to its trail.
+std::exception_ptr caught_in_reaction(Site site) noexcept;
+
 // One link of a chain: the new promise's state and the microtask that settles it, in one block.
 // step(source, target) settles the target, hands it on, or throws.
 template <class T, class U, class Step>
-struct ChainLink : State<U>, Microtask {
+struct ChainLink : State<U>, ContextMicrotask {
   ChainLink(std::size_t block_size, State<T>& from, Step&& to_take, Site where)
-      : State<U>(block_size), Microtask(&act, where), source(&from), step(std::move(to_take)) {
+      : State<U>(block_size), ContextMicrotask(&act, where), source(&from), step(std::move(to_take)) {
+    keep_context();
     from.retain();
     from.subscribe(*this);
   }
@@ -71,7 +78,7 @@ struct ChainLink : State<U>, Microtask {
       try {
         self.step(*self.source, self);
       } catch (...) {
-        self.reject(std::current_exception());
+        self.reject(caught_in_reaction(self.site));
       }
     }
     std::destroy_at(std::addressof(self.step));

@@ -116,9 +116,9 @@ class RemoteCall : public Recycled, Pinned {
   // The callee's loop.
 
   // False if the caller withdrew the call first. Then it only has to be sent back.
-  [[nodiscard]] bool claim() noexcept { return !cancellation_ || !cancellation_->claimed.exchange(true); }
+  [[nodiscard]] bool claim() noexcept { return !extras_ || !extras_->claimed.exchange(true); }
   // Null if the call has finished. Otherwise finish() must follow, once that promise has settled or the loop ends.
-  virtual PromiseCore* start() noexcept = 0;
+  PromiseCore* start() noexcept { return extras_ ? start_with_extras() : start_with({}); }
   virtual void finish(Disposition disposition) noexcept = 0;
 
   // Whoever holds the call.
@@ -129,21 +129,19 @@ class RemoteCall : public Recycled, Pinned {
   [[nodiscard]] bool has_outcome() const noexcept { return has_value_ || failure_; }
   void fail(std::exception_ptr failure) noexcept { failure_ = std::move(failure); }
 
-  std::chrono::steady_clock::time_point submitted_at;  // set only while jobs are timed
+  [[nodiscard]] Site site() const noexcept { return site_; }
+
+  // Only while jobs are timed. Otherwise it is the clock's epoch.
+  void note_submission() { extras().submitted_at = std::chrono::steady_clock::now(); }
+  [[nodiscard]] time_point submitted_at() const noexcept { return extras_ ? extras_->submitted_at : time_point(); }
 
  protected:
-  // Decides between starting the call and withdrawing it.
-  struct Cancellation : SharedCounted {
-    std::stop_token token;
-    Atomic<bool> claimed{false};
-  };
-
+  virtual PromiseCore* start_with(std::stop_token token) noexcept = 0;
   // Ends the pending call with the value, and deletes the call.
   virtual void resolve(PendingCall& pending) noexcept = 0;
   // For whoever has claimed the call. A port among the arguments passes `cause` on.
   virtual void destroy_arguments(const std::exception_ptr& cause) noexcept = 0;
 
-  Ref<Cancellation> cancellation_;
   std::exception_ptr failure_;
   // Not std::optional's, so that a call with one argument fits a cache line.
   bool has_arguments_ = true;
@@ -152,11 +150,25 @@ class RemoteCall : public Recycled, Pinned {
  private:
   friend class PendingCalls;
 
+  // What most calls go without.
+  struct Extras : SharedCounted {
+    std::stop_token token;
+    Atomic<bool> claimed{false};  // decides between starting the call and withdrawing it
+    ContextValues context;
+    time_point submitted_at;
+  };
+
+  Extras& extras();
+  PromiseCore* start_with_extras() noexcept;
+  PromiseCore* fail_to_start(std::exception_ptr failure) noexcept;
+
   static constexpr std::size_t in_lines(std::size_t size) noexcept {
     return (size + cache_line - 1) & ~(cache_line - 1);
   }
 
   PendingCall* pending_ = nullptr;
+  Ref<Extras> extras_;
+  Site site_;
 };
 
 template <class F, class... Args>
@@ -173,11 +185,9 @@ class CallOf final : public RemoteCall {
     if (has_value_) std::destroy_at(std::addressof(value_));
   }
 
-  PromiseCore* start() noexcept override {
+  PromiseCore* start_with(std::stop_token token) noexcept override {
     trace_received(outward());
     try {
-      std::stop_token token = cancellation_ ? cancellation_->token : std::stop_token();
-      if (token.stop_requested()) std::rethrow_exception(cancellation_of("a queued call"));
       if constexpr (is_coroutine) {
         running_.token = std::move(token);
         running_.state = PromiseAccess::unwrap(invoke(running_.token), "a remote call");
@@ -269,7 +279,7 @@ class PendingCalls : Pinned {
   // `send` takes the call over, or throws and leaves it.
   template <class Send, class F, class... Args>
     requires is_promise<RemotePromise<F, Args...>>
-  RemotePromise<F, Args...> issue(Send send, const std::stop_token& token, F&& function, Args&&... args) {
+  RemotePromise<F, Args...> issue(Send send, Site site, const std::stop_token& token, F&& function, Args&&... args) {
     using T = RemoteResult<F, Args...>;
     require_no_captures<std::decay_t<F>>();
     require_sendable<T, std::decay_t<Args>...>();
@@ -281,9 +291,13 @@ class PendingCalls : Pinned {
     auto& pending = *State<T>::template create<PendingCallFor<T>>();
     Promise<T> promise = PromiseAccess::adopt<T>(&pending);
     call->pending_ = &pending;
+    call->site_ = site;
     calls_.push_back(pending);
     try {
       if (token.stop_possible()) watch(*call, token);
+      if (current_context != nullptr) [[unlikely]] {
+        call->extras().context = current_context->values;
+      }
       trace_sent(call->outward());
       send(call);
     } catch (...) {
@@ -296,7 +310,8 @@ class PendingCalls : Pinned {
 
   template <class Send, class F, class... Args>
     requires std::same_as<RemotePromise<F, Args...>, Uncallable>
-  Uncallable issue(Send /*send*/, const std::stop_token& /*token*/, F&& /*function*/, Args&&... /*args*/) {
+  Uncallable issue(Send /*send*/, Site /*site*/, const std::stop_token& /*token*/, F&& /*function*/,
+                   Args&&... /*args*/) {
     return {};
   }
 
@@ -306,13 +321,14 @@ class PendingCalls : Pinned {
     PendingCall& pending = *call->pending_;
     if (!pending.promise.is_pending()) return pending.refuse(nullptr);
     stop_waiting_for_one();
-    call->failure_ ? pending.refuse(call->failure_) : call.release()->resolve(pending);
+    call->failure_ ? refuse(*call) : call.release()->resolve(pending);
   }
 
   // No call may be completed after this.
   void abandon() noexcept;
 
  private:
+  static void refuse(const RemoteCall& failed) noexcept;
   void watch(RemoteCall& call, const std::stop_token& token);
   void stop_waiting_for_one() noexcept {
     if (--waiting_ == 0) holder_.set_busy(false);

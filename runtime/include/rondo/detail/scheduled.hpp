@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <rondo/detail/list.hpp>
+#include <rondo/detail/local_context.hpp>
 #include <rondo/detail/loop_core.hpp>
 #include <rondo/detail/ref.hpp>
 #include <utility>
@@ -61,7 +62,9 @@ class WithCallback final : public Node {
 
 template <class Node, class F>
 Ref<Node> make_scheduled(F callback, Site site) {
-  return make_ref<WithCallback<Node, F>>(std::move(callback), site);
+  return store_with_context(std::move(callback), [site]<class Stored>(Stored&& stored) -> Ref<Node> {
+    return make_ref<WithCallback<Node, Stored>>(std::forward<Stored>(stored), site);
+  });
 }
 
 void start_immediate(Scheduled& immediate) noexcept;

@@ -112,10 +112,10 @@ class SharedCallable {
   Ref<Box> box_;
 };
 
-// Every API that stores a user's callback passes it through here, naming the arguments that it will give.
-// The result can be called any number of times, and destroyed at any time that it is not being called.
+// The result can be called any number of times with these arguments, and destroyed at any time that it is not being
+// called. It runs in its caller's context.
 template <class... Args, class F>
-[[gnu::always_inline]] inline decltype(auto) as_callback(F&& function) {
+[[gnu::always_inline]] inline decltype(auto) as_storable(F&& function) {
   if constexpr (ReturnsPromise<std::decay_t<F>, Args...>) {
     return SharedCallable<std::decay_t<F>>(std::in_place, std::forward<F>(function));
   } else {
@@ -123,8 +123,15 @@ template <class... Args, class F>
   }
 }
 
+// The same, and it runs in the current context. Every API that stores a user's callback passes it through here, or
+// through as_storable() and store_with_context().
+template <class... Args, class F>
+auto as_callback(F&& function) {
+  return in_context(as_storable<Args...>(std::forward<F>(function)));
+}
+
 template <class F, class... Args>
-using CallbackFor = std::decay_t<decltype(as_callback<Args...>(std::declval<F>()))>;
+using CallbackFor = decltype(as_callback<Args...>(std::declval<F>()));
 
 // Settles `target` with what function(args...) gives. What that throws is thrown on, with `target` still pending.
 template <class T, class F, class... Args>

@@ -35,7 +35,7 @@ class ParallelLoop : public std::enable_shared_from_this<ParallelLoop>, Pinned {
 
   // Resolves when every position is done. After a failure or a stop, it rejects once no runner is left.
   // read_block() is called on the calling loop to add more input, and gives false after the last. It may be empty.
-  static Promise<void> run(std::shared_ptr<ParallelLoop> loop, Pool pool, Callback<bool()> read_block,
+  static Promise<void> run(std::shared_ptr<ParallelLoop> loop, Pool pool, Site site, Callback<bool()> read_block,
                            std::stop_token token);
 
   // The next `count` positions. `storage` lives until they are done.

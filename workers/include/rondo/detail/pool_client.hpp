@@ -37,8 +37,8 @@ class PoolClient final : public Source {
 
   // `options` may be null, and its token is not looked at.
   template <class F, class... Args>
-  auto submit(const JobOptions* options, const std::stop_token& token, F&& function, Args&&... args) {
-    return calls_.issue([this, options](auto& call) { send(call, options); }, token, std::forward<F>(function),
+  auto submit(Site site, const JobOptions* options, const std::stop_token& token, F&& function, Args&&... args) {
+    return calls_.issue([this, options](auto& call) { send(call, options); }, site, token, std::forward<F>(function),
                         std::forward<Args>(args)...);
   }
 
@@ -80,5 +80,18 @@ class PoolClient final : public Source {
   std::size_t pins_ = 0;
   bool has_used_lanes_ = false;
 };
+
+// Submits a job, or gives a rejection if the pool cannot take it.
+template <class F, class... Args>
+RemotePromise<F, Args...> submit_job(const std::shared_ptr<PoolOwner>& pool, Site site, const JobOptions* options,
+                                     const std::stop_token& token, F&& function, Args&&... args) {
+  PoolClient& client = PoolClient::of(pool);
+  if constexpr (is_promise<RemotePromise<F, Args...>>) {
+    if (const auto admission = client.admit(); admission != PoolClient::Admission::granted) [[unlikely]] {
+      return rejected<RemoteResult<F, Args...>>(client.failure_for(admission));
+    }
+  }
+  return client.submit(site, options, token, std::forward<F>(function), std::forward<Args>(args)...);
+}
 
 }  // namespace rondo::detail

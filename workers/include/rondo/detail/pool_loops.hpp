@@ -110,7 +110,7 @@ auto with_shared_call(auto body, F function, Args... args) {
 template <class Loop>
 auto results_of(const std::shared_ptr<Loop>& loop, const auto& pool, Callback<bool()> read_block,
                 const std::stop_token& token) {
-  const Promise<void> running = ParallelLoop::run(loop, pool, std::move(read_block), token);
+  const Promise<void> running = ParallelLoop::run(loop, pool.object, pool.site, std::move(read_block), token);
   running.mark_handled();  // also if there is no memory to follow it
   return running.then([loop] { return loop->results.take(); });
 }

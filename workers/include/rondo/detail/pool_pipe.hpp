@@ -49,7 +49,7 @@ Promise<void> send_in_turn(Ref<PipeOutput<Out>> output, Promise<void> previous, 
 
 // `pool` keeps the pool open.
 template <class Handle, class In, class Out, class F>
-Promise<void> run_pipe(Handle pool, Port<void, In> input, Ref<PipeOutput<Out>> output, F function,
+Promise<void> run_pipe(Handle pool, Site site, Port<void, In> input, Ref<PipeOutput<Out>> output, F function,
                        std::stop_token token) {
   const std::stop_token ended = output->stop.get_token();
   std::vector<Promise<void>> window;
@@ -73,7 +73,7 @@ Promise<void> run_pipe(Handle pool, Port<void, In> input, Ref<PipeOutput<Out>> o
       }
       PoolClient& client = PoolClient::of(owner_of(pool));
       if (admission == PoolClient::Admission::refused) std::rethrow_exception(client.failure_for(admission));
-      Promise<Out> job = client.submit(nullptr, ended, function, *std::move(message));
+      Promise<Out> job = client.submit(site, nullptr, ended, function, *std::move(message));
       job.mark_handled();  // also if it fails before its turn
       latest = slot = send_in_turn(output, latest, std::move(job));
     }
@@ -86,14 +86,14 @@ Promise<void> run_pipe(Handle pool, Port<void, In> input, Ref<PipeOutput<Out>> o
 }
 
 template <class In, class F, class Out = RemoteResult<F, Stored<In>>>
-Port<void, Out> pipe_on(const auto& pool, Port<void, In> input, F function, const std::stop_token& token) {
+Port<void, Out> pipe_on(const auto& pool, Site site, Port<void, In> input, F function, const std::stop_token& token) {
   require_loop("Pool::pipe");
-  PortAccess::core(input).bind("Pool::pipe", current_loop->running);
+  PortAccess::core(input).bind("Pool::pipe", site);
   auto [results, reader] = make_channel<Out, void>({.capacity = PortAccess::core(input).capacity()});
   PortAccess::core(results).require_explicit_close();
   const auto output = make_ref<PipeOutput<Out>>();
   output->port = std::move(results);
-  run_pipe(pool, std::move(input), output, std::move(function), token);
+  run_pipe(pool, site, std::move(input), output, std::move(function), token);
   return std::move(reader);
 }
 
