@@ -34,5 +34,7 @@ function(rondo_add_module name)
     set_property(TARGET rondo_${name} PROPERTY CXX_VISIBILITY_PRESET)
   endif()
   target_compile_options(rondo_${name} PRIVATE -fno-semantic-interposition)
+  # g++ takes the one action that a library stores in a microtask for the likely one, and slows down all the others.
+  target_compile_options(rondo_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-speculatively-call-stored-functions>)
   rondo_publish(rondo_${name} ${name} PUBLIC)
 endfunction()

@@ -20,7 +20,7 @@ namespace rondo {
 template <std::invocable F>
 void next_tick(F&& callback, detail::Site site = detail::Site::current()) {
   detail::LoopCore& loop = detail::require_loop("next_tick");
-  detail::store_with_context(detail::as_storable(std::forward<F>(callback)), [&](auto&& stored) {
+  detail::store_with_context(detail::as_storable(std::forward<F>(callback)), [&loop, site](auto&& stored) {
     loop.ticks.emplace_back(std::forward<decltype(stored)>(stored), site);
   });
 }

@@ -79,12 +79,18 @@ auto in_shared_context(F function) {
   };
 }
 
+// Out of line and by value, so that its caller saves no registers for it.
+template <class F>
+[[gnu::noinline]] auto store_in_context(F function, auto store) {
+  return store(in_context(std::move(function)));
+}
+
 // Calls store(function), with in_context() only if there is one: for callbacks that the loop itself calls, and that
 // cost nanoseconds or wait by the million.
 template <class F>
 [[gnu::always_inline]] inline auto store_with_context(F&& function, auto store) {
   if (current_context != nullptr) [[unlikely]] {
-    return store(in_context(std::forward<F>(function)));
+    return store_in_context(std::forward<F>(function), store);
   }
   return store(std::forward<F>(function));
 }
