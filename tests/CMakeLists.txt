@@ -18,8 +18,12 @@ set(RONDO_TEST_OPTIMISATION -O1 CACHE STRING "How far a release build optimises 
 set(skip_code $<IF:$<BOOL:${RONDO_STRICT}>,-1,77>)
 string(COMPARE NOTEQUAL "${RONDO_SANITIZE}" "" sanitized)
 
+set(RONDO_TEST_FOLDERS "" CACHE STRING "The folders of tests/ to build, or none for all")
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
-  add_subdirectory(${folder})
+  cmake_path(GET folder FILENAME name)
+  if(NOT RONDO_TEST_FOLDERS OR name IN_LIST RONDO_TEST_FOLDERS)
+    add_subdirectory(${folder})
+  endif()
 endforeach()

@@ -70,7 +70,8 @@ void Thread::join(std::chrono::nanoseconds spin) {
   if (!joinable()) return;
   int error = EBUSY;
   for (const std::int64_t began = real_now(); real_now() - began < spin.count(); sched_yield()) {
-    if ((error = pthread_tryjoin_np(id_, nullptr)) == 0) break;
+    error = pthread_tryjoin_np(id_, nullptr);
+    if (error == 0) break;
   }
   if (error != 0) error = pthread_join(id_, nullptr);
   if (error != 0) throw Error(static_cast<std::errc>(error), "a thread cannot wait for its own end");

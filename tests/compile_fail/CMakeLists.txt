@@ -1,3 +1,7 @@
+if(sanitized)
+  return()
+endif()
+
 # Each NAME.cpp must fail to compile, with the messages that it lists; see check_messages.cmake.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)

@@ -29,6 +29,7 @@ class RealClient : public ::testing::Test {
 
   // What a shell command prints, with the server's address in $url. No proxy of the user's may come between.
   std::string output_of(const std::string& command) const {
+    // NOLINTNEXTLINE(bugprone-command-processor): the commands are the tests' own
     FILE* pipe = popen(("export no_proxy='*' url=" + url + "; " + command + " 2>&1").c_str(), "r");
     std::string output;
     std::array<char, 4096> buffer{};

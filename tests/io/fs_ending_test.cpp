@@ -140,8 +140,8 @@ std::string roomy(const char* text, std::size_t mebibytes) {
 TEST_F(FileRequests, ThatPileUpOnOneFileAreRefusedUntilItCatchesUp) {
   block_on([&]() -> Promise<void> {
     const fs::File file = co_await fs::open(at("f"), "w");
-    std::vector<Promise<void>> writes;
-    for (int index = 0; index < 17; ++index) writes.push_back(file.write(roomy("x", 16)));
+    std::vector<Promise<void>> writes(17);
+    for (Promise<void>& write : writes) write = file.write(roomy("x", 16));
     const auto results = co_await all_settled(std::move(writes));
     expect_error(results.back().error(), make_error_code(errc::queue_full).default_error_condition(), "256 MiB");
     co_await file.write("!");

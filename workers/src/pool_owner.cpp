@@ -82,7 +82,7 @@ std::shared_ptr<PoolCore> PoolOwner::core() const noexcept {
 }
 
 std::shared_ptr<PoolCore> PoolOwner::running_core() {
-  const std::shared_ptr<PoolCore> known = core();
+  std::shared_ptr<PoolCore> known = core();
   if (!known->is_inherited() && (!is_exiting_here() || !known->is_closing() || is_closed_.load())) return known;
   const std::shared_ptr<PoolCore> fresh = PoolCore::start(known->options, known->init);
   std::unique_lock lock(owners_mutex);

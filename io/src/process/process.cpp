@@ -31,7 +31,8 @@ Promise<std::string> capture_all(std::shared_ptr<Capture> capture, int fd) {
   for (const Handle<StreamCore>& pipe = capture->child->pipe(fd); pipe;) {
     std::string bytes = co_await pipe->read<std::string>({}, capture->token);
     if (bytes.empty()) break;
-    if ((capture->size += bytes.size()) > capture->limit) {
+    capture->size += bytes.size();
+    if (capture->size > capture->limit) {
       throw Error(std::errc::message_size, capture->child->name() + ": it wrote more than the max_output of " +
                                                std::to_string(capture->limit) + " bytes");
     }

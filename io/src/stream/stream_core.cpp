@@ -43,7 +43,8 @@ void StreamCore::close_with(std::error_code reason, bool is_cut_short) {
   if (!std::exchange(is_open_, false)) return;
   const Ref self(*this);
   close_reason_ = reason;
-  if (!is_broken() && !(input_ended_ && (output_ended_ || !can_write()))) {
+  const bool has_ended = input_ended_ && (output_ended_ || !can_write());
+  if (!is_broken() && !has_ended) {
     inbox_.clear();
     input_ended_ = false;
   }

@@ -31,7 +31,7 @@ class SelectionOf final : public Selection {
       if (index != Index) return take_from<Index + 1>(index);
     }
     static_cast<std::tuple_element_t<Index, std::tuple<Ends...>>&>(*arms[Index].port)
-        .hand_next([this](auto&& next) { resolver.resolve(Outcome(std::in_place_index<Index>, std::move(next))); },
+        .hand_next([this](auto&& next) { resolver.resolve(Outcome(std::in_place_index<Index>, std::forward<decltype(next)>(next))); },
                    [this](std::exception_ptr failure) { reject(std::move(failure)); });
   }
 
