@@ -1,16 +1,21 @@
 # The programs that bench/io/compare runs.
-add_executable(io_read_files read_files.cpp)
-target_link_libraries(io_read_files PRIVATE rondo::rondo)
+foreach(name IN ITEMS lines read_files spawn)
+  add_executable(io_${name} ${name}.cpp)
+  target_link_libraries(io_${name} PRIVATE rondo::rondo)
+endforeach()
 
-add_executable(io_echo echo.cpp)
-target_link_libraries(io_echo PRIVATE rondo::rondo)
+find_package(OpenSSL 3 QUIET COMPONENTS SSL)
+if(TARGET rondo::tls)
+  add_executable(io_echo echo.cpp)
+  target_link_libraries(io_echo PRIVATE rondo::tls)
+endif()
 
 # With each allocator, as for the other peers.
-if(asio_headers)
+if(asio_headers AND OpenSSL_FOUND)
   add_library(io_echo_asio_objects OBJECT echo_asio.cpp)
   target_compile_features(io_echo_asio_objects PRIVATE cxx_std_23)
   target_include_directories(io_echo_asio_objects SYSTEM PRIVATE ${asio_headers})
-  target_link_libraries(io_echo_asio_objects PUBLIC Threads::Threads)
+  target_link_libraries(io_echo_asio_objects PUBLIC Threads::Threads OpenSSL::SSL)
   add_executable(io_echo_asio)
   target_link_libraries(io_echo_asio PRIVATE io_echo_asio_objects)
   if(TARGET mimalloc)

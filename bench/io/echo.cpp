@@ -1,7 +1,7 @@
-// A one-loop TCP echo server. It prints its port.
+// A one-loop echo server, with TLS if it is given a certificate and a key. It prints its port.
 #include <iostream>
 #include <rondo/loop.hpp>
-#include <rondo/net.hpp>
+#include <rondo/tls.hpp>
 
 namespace {
 
@@ -15,9 +15,10 @@ rondo::Promise<void> echo(rondo::net::Socket socket) {
 
 }  // namespace
 
-int main() {
-  return rondo::run([] {
-    const rondo::net::Server server = rondo::net::listen("127.0.0.1", 0, echo);
+int main(int argc, char** argv) {
+  return rondo::run([&] {
+    const rondo::net::Server server = argc == 3 ? rondo::tls::listen("127.0.0.1", 0, {argv[1], argv[2]}, echo)
+                                                : rondo::net::listen("127.0.0.1", 0, echo);
     server.on_error([](const std::exception_ptr&) {});  // wrk ends by resetting its connections
     std::cout << server.port() << '\n' << std::flush;
   });
