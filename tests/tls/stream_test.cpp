@@ -131,6 +131,23 @@ TEST(TlsStream, ServerClosesAndLoopEndsWithEverythingWaiting) {
   EXPECT_EQ(descriptors_in_use(), before);
 }
 
+TEST(TlsStream, ClosingServerWaitsForAHandshakeOnlyIfItHasBegun) {
+  const auto main = []() -> Promise<void> {
+    const net::Server server = secure_echo(identity_of("server"), {.handshake_timeout = 2s});
+    const net::Socket silent = co_await net::connect(loopback, server.port());
+    const net::Socket begun = co_await net::connect(loopback, server.port());
+    co_await sleep_for(1s);
+    co_await begun.write("\x16\x03\x01");
+    const time_point began = now();
+    const Promise<void> closed = server.close();
+    EXPECT_EQ(co_await silent.read(), "");
+    EXPECT_EQ(now(), began);
+    co_await closed;
+    EXPECT_GE(now() - began, 1s);
+  };
+  block_on(main, virtual_time());
+}
+
 TEST(TlsStream, UnreffedSocketsLetTheLoopEnd) {
   block_on([]() -> Promise<void> {
     const SocketPair pair = co_await secure_pair();

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <rondo/detail/descriptor_stream.hpp>
 #include <rondo/tls/server.hpp>
+#include <stop_token>
 
 #include "context.hpp"
 #include "identity.hpp"
@@ -20,6 +22,7 @@ struct ServerSettings {
   std::vector<unsigned char> alpn;
   std::string client_authorities;  // their digests
   std::chrono::milliseconds handshake_timeout{};
+  std::stop_token closing;
 };
 
 class ServerEngine final : public TlsEngine {
@@ -75,7 +78,7 @@ void require_client_certificates(ServerSettings& settings, const std::filesystem
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
 }
 
-std::shared_ptr<const ServerSettings> settings_for(const tls::Identity& identity, const tls::ServerOptions& options) {
+std::shared_ptr<ServerSettings> settings_for(const tls::Identity& identity, const tls::ServerOptions& options) {
   check_handshake_timeout(options.handshake_timeout, "tls::listen");
   const auto settings = std::make_shared<ServerSettings>();
   settings->identities = {identity};
@@ -99,7 +102,15 @@ Promise<void> serve_with_tls(net::Socket socket, std::shared_ptr<const ServerSet
                              std::shared_ptr<ConnectionHandler> handler) {
   SocketCore& core = SocketCore::of(socket, "tls::listen");
   const auto stream = TlsStream::insert(core, std::make_unique<ServerEngine>(settings));
-  if (const std::error_code failure = co_await stream->shake_hands(settings->handshake_timeout, {})) {
+  std::error_code failure;
+  {
+    // No handler has this socket yet, so none can keep an idle client from using up the server's grace.
+    const std::stop_callback drop_if_silent(settings->closing, [&stream] {
+      if (!stream->engine().has_heard_peer() && !stream->transport().has_unread_input()) stream->finish();
+    });
+    failure = co_await stream->shake_hands(settings->handshake_timeout, {});
+  }
+  if (failure) {
     // A health check connects and leaves, which is no news.
     if (!stream->engine().has_heard_peer() && failure != std::errc::not_enough_memory) co_return;
     throw Error(failure, core.name("TLS handshake"));
@@ -111,11 +122,13 @@ Promise<void> serve_with_tls(net::Socket socket, std::shared_ptr<const ServerSet
 
 net::Server start_tls_server(net::Binding binding, const tls::Identity& identity, const tls::ServerOptions& options,
                              ConnectionHandler handler, Site site) {
-  auto serve = [settings = settings_for(identity, options),
-                shared = std::make_shared<ConnectionHandler>(std::move(handler))](net::Socket socket) {
+  const auto settings = settings_for(identity, options);
+  auto serve = [settings, shared = std::make_shared<ConnectionHandler>(std::move(handler))](net::Socket socket) {
     return serve_with_tls(std::move(socket), settings, shared);
   };
-  return start_socket_server(std::move(binding), std::move(serve), site);
+  net::Server server = start_socket_server(std::move(binding), std::move(serve), site);
+  settings->closing = server.closing_token();
+  return server;
 }
 
 }  // namespace rondo::detail
