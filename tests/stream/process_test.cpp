@@ -70,6 +70,8 @@ TEST(Process, FailureToStartNamesItsCause) {
     co_await expect({folder / "text"}, {}, permission_denied, "/text'");
     permissions(folder / "text", std::filesystem::perms::owner_all);
     co_await expect({"text"}, {.environment = {{"PATH", folder / ""}}}, executable_format_error, "'text'");
+    std::ofstream(folder / "text") << "#!/no/such/interpreter\n";
+    co_await expect({folder / "text"}, {}, no_such_file_or_directory, "its interpreter");
     co_await expect({}, {}, invalid_argument, "no program");
     co_await expect({"echo", std::string("a\0b", 3)}, {}, invalid_argument, "NUL");
     co_await expect({"true"}, {.environment = {{"A=B", "C"}}}, invalid_argument, "variable");

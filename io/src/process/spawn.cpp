@@ -129,9 +129,12 @@ Spawned spawn_program(const std::vector<std::string>& command, const ProcessOpti
   if (!options.folder.empty()) {
     check_spawn_step(posix_spawn_file_actions_addchdir_np(&settings.actions, options.folder.c_str()), what);
   }
-  check_spawn_step(posix_spawn(&child.pid, program.c_str(), &settings.actions, &settings.attributes,
-                               pointers_to(command).data(), pointers_to(environment).data()),
-                   what);
+  const int error = posix_spawn(&child.pid, program.c_str(), &settings.actions, &settings.attributes,
+                                pointers_to(command).data(), pointers_to(environment).data());
+  if (error == ENOENT && ::access((options.folder / program).c_str(), F_OK) == 0) {
+    check_spawn_step(error, what + ": the program is there, but its interpreter is not");
+  }
+  check_spawn_step(error, what);
   return child;
 }
 
