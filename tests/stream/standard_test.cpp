@@ -64,6 +64,26 @@ TEST(StandardStreams, NeverBlockAndLeaveTheFlagsAlone) {
   }
 }
 
+TEST(StandardStreams, OutputsThatLeadToOnePlaceKeepTheirOrder) {
+  for (const std::string_view kind : {"pipe", "socket", "terminal"}) {
+    const Ends ends = ends_of(kind);
+    const std::string text = patterned(mebibyte);
+    std::string heard;
+    {
+      const Redirection input(STDIN_FILENO, ends.reading);
+      const Redirection output(STDOUT_FILENO, ends.writing);
+      const Redirection errors(STDERR_FILENO, ends.writing);
+      block_on([&]() -> Promise<void> {
+        standard_output().write(text);
+        standard_output().close();
+        standard_error().write("last");
+        heard = co_await standard_input().read_exactly(text.size() + 4);
+      });
+    }
+    EXPECT_TRUE(heard == text + "last") << kind;
+  }
+}
+
 TEST(StandardStreams, FilesKeepTheirOffsetAndAppend) {
   const SocketFolder folder;
   std::ofstream(folder / "in") << "skipped\ncopied\n";

@@ -92,7 +92,8 @@ class Stream {
 };
 
 // This loop's streams on the process's descriptors 0, 1 and 2, whatever they are: terminal, pipe, socket or file.
-// The descriptors' flags are left alone, and closing a stream leaves its descriptor open.
+// The descriptors' flags are left alone. Closing the input leaves its descriptor open, and the outputs cannot be
+// closed.
 Stream standard_input(detail::Site site = detail::Site::current());
 Stream standard_output(detail::Site site = detail::Site::current());
 Stream standard_error(detail::Site site = detail::Site::current());

@@ -35,6 +35,10 @@ bool StreamCore::is_abandoned() {
   return input_ended_ || !can_read() || (role_ != Role::from_child && close_listeners_.listener_count() == 0);
 }
 
+void StreamCore::close() {
+  if (role_ != Role::standard_output) close_with(errc::closed, !writes_.empty());
+}
+
 void StreamCore::abort() {
   if (role_ != Role::standard_output) close_with(errc::closed, true);
 }

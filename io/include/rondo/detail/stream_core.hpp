@@ -46,7 +46,7 @@ class StreamCore : public LoopOwned, protected StreamConsumer {
   Promise<T> read(Record record, const std::stop_token& token);
   Promise<void> write(std::string bytes, const std::stop_token& token);
   Promise<void> end(const std::stop_token& token);
-  void close() { close_with(errc::closed, !writes_.empty()); }
+  void close();
   void abort();
   void add_close_listener(CloseListener listener);
   void set_read_ahead(std::size_t most) {
