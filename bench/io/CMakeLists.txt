@@ -4,6 +4,12 @@ foreach(name IN ITEMS lines read_files spawn)
   target_link_libraries(io_${name} PRIVATE rondo::rondo)
 endforeach()
 
+add_executable(io_lines_floor lines_floor.cpp)
+target_compile_features(io_lines_floor PRIVATE cxx_std_23)
+if(TARGET mimalloc)
+  target_link_libraries(io_lines_floor PRIVATE -Wl,--no-as-needed mimalloc)
+endif()
+
 find_package(OpenSSL 3 QUIET COMPONENTS SSL)
 if(TARGET rondo::tls)
   add_executable(io_echo echo.cpp)
