@@ -49,6 +49,36 @@ TEST(FileRecords, MixWithOtherCallsAndLoseNothing) {
   });
 }
 
+TEST(FileRecords, SlowReaderLetsTheLoopTurnAndCanBeStoppedThere) {
+  const SocketFolder folder;
+  const auto main = [&]() -> Promise<void> {
+    std::string text;
+    for (int line = 0; line < 1000; ++line) text += std::format("{}\n", line);
+    co_await fs::write_file(folder / "lines", text);
+    const fs::File file = co_await fs::open(folder / "lines");
+    EXPECT_EQ(co_await file.read_line(), "0");
+    int number = 1;
+    bool has_turned = false;
+    set_immediate([&] { has_turned = true; });
+    for (; !has_turned && number < 500; ++number, busy_wait(100us)) {
+      EXPECT_EQ(co_await file.read_line(), std::to_string(number));
+    }
+    EXPECT_TRUE(has_turned);
+    // Only a read that has to wait for the next turn can still be stopped.
+    for (;; ++number, busy_wait(100us)) {
+      std::stop_source stop;
+      const auto reading = file.read_line(stop.get_token());
+      stop.request_stop();
+      if (code_of(co_await reading.settled()) == errc::cancelled || number == 900) break;
+    }
+    EXPECT_LT(number, 900);
+    EXPECT_EQ(co_await file.read_line(), std::to_string(number));
+    for (int left = 20; left > 0; --left, busy_wait(100us)) file.read_line().mark_handled();
+    exit_loop(0);
+  };
+  EXPECT_EQ(run(main), 0);
+}
+
 TEST(FileRecords, PipeGivesALineAsSoonAsItIsWhole) {
   const SocketFolder folder;
   mkfifo((folder / "pipe").c_str(), S_IRWXU);

@@ -96,6 +96,11 @@ class RecordRead final : OnFile, public RequestFor<T> {
     return std::nullopt;
   }
 
+  // Its reader has had its share of this turn.
+  bool needs_no_thread() noexcept override {
+    return !state_->unread.empty() && state_->unread.find(record_, false).is_found();
+  }
+
   T take() override { return state_->unread.template take<T>(match_); }
 
   detail::Record record_;
@@ -194,29 +199,39 @@ class OpenFile final : public detail::Resource {
   [[nodiscard]] std::string_view kind() const noexcept override { return "file"; }
 
   template <class R, class... Args>
-  static auto start(const detail::Handle<OpenFile>& file, const char* operation, const std::stop_token& token,
-                    detail::Site site, Args... args) {
+  [[gnu::noinline]] static auto start(const detail::Handle<OpenFile>& file, const char* operation,
+                                      const std::stop_token& token, detail::Site site, Args... args) {
     Call call{operation, file.on_its_loop(operation).path_, token, site};
     // A destructor may call while the loop is ending, and finds the file closed.
     const detail::Ref<FileState> state = file->state_ ? file->state_ : detail::make_ref<FileState>();
     return launch(detail::make_ref<R>(*state, std::move(call), std::move(args)...), state.get());
   }
 
-  // A record that has been read ahead needs no thread.
+  // A record that has been read ahead, or is in the kernel's cache, needs no thread. `operation` is a literal.
   template <class T>
-  static Promise<T> read_record(const detail::Handle<OpenFile>& file, const char* operation, detail::Record record,
-                                const std::stop_token& token, detail::Site site) {
+  static Promise<T> read_record(const detail::Handle<OpenFile>& file, std::string_view operation,
+                                detail::Record&& record, const std::stop_token& token, detail::Site site) {
     FileState* const state = file.on_its_loop(operation).state_.get();
     if (state != nullptr && state->requests.empty() && !state->has_lost_bytes && !token.stop_requested()) {
-      const detail::UnreadBytes::Match match = state->unread.find(record, false);
+      detail::UnreadBytes::Match match = state->unread.find(record, false);
+      if (match.is_incomplete() && read_cached(*state)) match = state->unread.find(record, false);
       if (match.is_found() && match.consumed != 0 && detail::current_loop->slice.allows_step()) {
-        return detail::settled_promise<T>(operation, [&](auto& ready) { ready.fulfil(state->unread.take<T>(match)); });
+        return detail::settled_promise<T>(operation, [&](auto& ready) { state->unread.take_into(ready, match); });
       }
     }
-    return start<RecordRead<T>>(file, operation, token, site, std::move(record));
+    return start<RecordRead<T>>(file, operation.data(), token, site,
+                                std::move(record));  // NOLINT(*-stringview-data-usage)
   }
 
  private:
+  [[gnu::noinline]] static bool read_cached(FileState& state) noexcept try {
+    state.descriptor.read_cached(state.unread.buffer());
+    return true;
+  } catch (const std::bad_alloc&) {
+    state.has_lost_bytes = true;
+    return false;
+  }
+
   void on_last_handle() noexcept override {
     if (!is_open()) return;
     const detail::Ref<FileState> state = std::move(state_);

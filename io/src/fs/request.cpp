@@ -1,5 +1,6 @@
 #include "request.hpp"
 
+#include <rondo/detail/io_results.hpp>
 #include <rondo/detail/platform.hpp>
 #include <utility>
 
@@ -30,7 +31,8 @@ void Request::submit(Queue* queue) {
   }
   if (std::exception_ptr failure = admit(queue)) return fail_in_pending_phase(std::move(failure));
   // One that waits its turn leaves it to the one ahead to hold the loop.
-  queue == nullptr || &queue->requests.front() == this ? start_job() : set_busy(false);
+  if (queue != nullptr && &queue->requests.front() != this) return set_busy(false);
+  needs_no_thread() ? work_in_pending_phase() : start_job();
 }
 
 std::exception_ptr Request::admit(Queue* queue) noexcept try {
@@ -98,6 +100,14 @@ void Request::start_job() noexcept {
   } catch (const std::bad_alloc&) {
     fail_in_pending_phase(std::current_exception());
   }
+}
+
+void Request::work_in_pending_phase() noexcept {
+  detail::continue_in_pending_phase([self = detail::Ref(*this)] {
+    if (!self->is_open()) return;
+    self->work_and_catch();
+    self->end(self->is_cancelled() ? self->cancellation() : std::move(self->failure_))();
+  });
 }
 
 void Request::work_and_catch() noexcept {

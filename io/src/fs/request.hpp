@@ -2,7 +2,7 @@
 //
 //  - While it is in the pool, work() owns the subclass's fields and the file's state, and the loop touches neither.
 //  - It never settles while it is in the pool, so a cancelled change is not still under way when the user hears of it.
-//  - It settles once: in the poll phase, or in the pending phase if it failed or was stopped before a thread took it.
+//  - It settles once: in the poll phase, or in the pending phase if no thread took it.
 //  - If the token is stopped by the time the job has finished, it is cancelled, whatever the work achieved.
 //  - The loop and a deferred failure each hold a reference. The job needs none, since the loop's end waits for it.
 #pragma once
@@ -76,6 +76,8 @@ class Request : public detail::Resource, public detail::Link<Request> {
   virtual void abandon() noexcept = 0;
   // The memory that its arguments hold.
   [[nodiscard]] virtual std::size_t payload_size() const noexcept { return 0; }
+  // Asked when it is submitted with none ahead of it. If so, work() runs on the loop, and must not give WouldBlock.
+  [[nodiscard]] virtual bool needs_no_thread() noexcept { return false; }
   // Whether it is accepted even if the backlog is full.
   [[nodiscard]] virtual bool is_essential() const noexcept { return false; }
 
@@ -92,6 +94,7 @@ class Request : public detail::Resource, public detail::Link<Request> {
 
   [[nodiscard]] std::exception_ptr admit(Queue* queue) noexcept;
   void start_job() noexcept;
+  void work_in_pending_phase() noexcept;
   void work_and_catch() noexcept;
   void on_job_done() noexcept;
   // Gives the failure, if it cannot wait.

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -87,6 +88,15 @@ std::optional<WouldBlock> SystemFile::read(const Request& request, std::string& 
     bytes.append(piece.data(), count);
   }
   return std::nullopt;
+}
+
+// Any failure is left for read() to meet again.
+void SystemFile::read_cached(std::string& bytes) const {
+  if (!is_regular_) return;
+  std::array<char, std::size_t{64} << 10U> piece;
+  const iovec room{piece.data(), piece.size()};
+  if (const ssize_t count = ::preadv2(fd_.get(), &room, 1, -1, RWF_NOWAIT); count > 0)
+    bytes.append(piece.data(), count);
 }
 
 // All that is left goes in one call, since the kernel lets no other write to the file come between its bytes.

@@ -35,6 +35,8 @@ class SystemFile {
   // Appends to `bytes` until that has `limit`, the file ends or a pipe has no more. `offset` is that of bytes[0].
   std::optional<WouldBlock> read(const Request& request, std::string& bytes, std::size_t limit,
                                  Offset offset = {}) const;
+  // For the loop's thread. Appends some of what comes next, if the kernel can give it without waiting for the disk.
+  void read_cached(std::string& bytes) const;
   // Goes on from `written`, and adds to it. Only a wait for a pipe lets it be cancelled.
   std::optional<WouldBlock> write(const Request& request, std::string_view bytes, std::size_t& written,
                                   Offset offset = {}) const;

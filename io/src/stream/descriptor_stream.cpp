@@ -11,6 +11,18 @@
 #include "transfer.hpp"
 
 namespace rondo::detail {
+namespace {
+
+// Its bytes are not cleared. It is empty if there is no memory.
+std::string string_to_read_into() noexcept try {
+  std::string room;
+  room.resize_and_overwrite(sizeof(ReadBuffer), [](char*, std::size_t size) { return size; });
+  return room;
+} catch (const std::bad_alloc&) {
+  return {};
+}
+
+}  // namespace
 
 Ref<DescriptorStream> DescriptorStream::own(Descriptor fd, Medium medium, const char* kind, Site site) {
   auto stream = make_ref<DescriptorStream>(medium, kind);
@@ -59,6 +71,16 @@ void DescriptorStream::on_ready(int events) noexcept {
     update_watch();
     if (is_closing_) linger();
   });
+  if ((events & readable) != 0) read_on();
+}
+
+// After a read that filled its buffer more is likely to be waiting, and asking costs less than a turn of the loop.
+void DescriptorStream::read_on() noexcept {
+  const auto may_read = [this] { return is_open() && is_reading_ && !is_closing_ && error_ == 0; };
+  for (int left = 7;
+       left > 0 && last_read_size_ == sizeof(ReadBuffer) && may_read() && current_loop->slice.allows_step(); --left) {
+    dispatch_io(site(), [this] { read_now(); });
+  }
 }
 
 void DescriptorStream::read_now() noexcept {
@@ -71,13 +93,21 @@ void DescriptorStream::take_input() noexcept {
   if (!is_open() || !is_reading_ || input_ended_ || error_ != 0) return;
   skip_peeked(0);
   ReadBuffer buffer;
-  const Received received = receive_from(fd(), medium_, buffer, peeks_ ? MSG_PEEK : 0);
+  std::string large = last_read_size_ > buffer.size() / 16 ? string_to_read_into() : std::string();
+  const std::span<char> room = large.empty() ? std::span<char>(buffer) : large;
+  const Received received = receive_from(fd(), medium_, room, peeks_ ? MSG_PEEK : 0);
+  last_read_size_ = static_cast<std::uint32_t>(received.bytes.size());
   if (received.error != 0) return fail(received.error);
   input_ended_ = received.ended;
   if (peeks_) peeked_ = static_cast<std::uint32_t>(received.bytes.size());
   const auto push = [&](StreamConsumer& consumer) {
     if (received.ended) consumer.on_input_end();
-    if (!received.bytes.empty()) consumer.on_bytes(received.bytes);
+    if (!large.empty() && received.bytes.size() > large.size() / 2) {
+      large.resize(received.bytes.size());
+      consumer.on_large_bytes(std::move(large));
+    } else if (!received.bytes.empty()) {
+      consumer.on_bytes(received.bytes);
+    }
   };
   if (!is_closing_ && !tell_consumer(push)) return fail(ENOMEM);
   skip_peeked(is_reading_ ? 0 : 1);

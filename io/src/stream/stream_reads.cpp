@@ -6,7 +6,21 @@
 namespace rondo::detail {
 
 template <class T>
-Promise<T> StreamCore::read(Record record, const std::stop_token& token) {
+Promise<T> StreamCore::read(Record&& record, const std::stop_token& token) {
+  if (reads_.empty() && can_read() && !token.stop_requested()) {
+    const UnreadBytes::Match match = inbox_.find(record, input_ended_);
+    if (match.is_found() && current_loop->slice.allows_step()) {
+      Promise<T> ready = settled_promise<T>("read", [&](auto& state) { inbox_.take_into(state, match); });
+      if (wants_input() != is_reading_) update();
+      return ready;
+    }
+    if (!match.is_incomplete() || !is_open_) deliver_in_pending_phase();
+  }
+  return wait_to_read<T>(std::move(record), token);
+}
+
+template <class T>
+[[gnu::noinline]] Promise<T> StreamCore::wait_to_read(Record&& record, const std::stop_token& token) {
   struct TypedRead final : WaiterFor<T, Read> {
     void resolve(UnreadBytes& inbox, const UnreadBytes::Match& match) override {
       this->resolver.resolve(inbox.take<T>(match));
@@ -14,15 +28,6 @@ Promise<T> StreamCore::read(Record record, const std::stop_token& token) {
   };
   if (token.stop_requested()) return rejected<T>(cancellation(record.operation()));
   if (!can_read()) return rejected_in_pending_phase<T>(wrong_direction(record.operation()));
-  if (reads_.empty()) {
-    const UnreadBytes::Match match = inbox_.find(record, input_ended_);
-    if (match.is_found() && current_loop->slice.allows_step()) {
-      Promise<T> ready = settled_promise<T>("read", [&](auto& state) { state.fulfil(inbox_.take<T>(match)); });
-      if (wants_input() != is_reading_) update();
-      return ready;
-    }
-    if (!match.is_incomplete() || !is_open_) deliver_in_pending_phase();
-  }
   auto waiter = std::make_unique<TypedRead>();
   waiter->record = std::move(record);
   Promise<T> promise = reads_.add(std::move(waiter), token, [this](Read& stopped) {
@@ -35,8 +40,8 @@ Promise<T> StreamCore::read(Record record, const std::stop_token& token) {
   return promise;
 }
 
-template Promise<std::string> StreamCore::read(Record, const std::stop_token&);
-template Promise<std::optional<std::string>> StreamCore::read(Record, const std::stop_token&);
+template Promise<std::string> StreamCore::read(Record&&, const std::stop_token&);
+template Promise<std::optional<std::string>> StreamCore::read(Record&&, const std::stop_token&);
 
 bool StreamCore::wants_input() const noexcept {
   if (input_ended_ || !can_read()) return false;
@@ -46,6 +51,13 @@ bool StreamCore::wants_input() const noexcept {
 
 void StreamCore::on_bytes(std::string_view bytes) {
   inbox_.buffer().append(bytes);
+  deliver_input();
+  update();
+}
+
+void StreamCore::on_large_bytes(std::string bytes) {
+  if (!inbox_.empty()) return on_bytes(bytes);
+  inbox_ = UnreadBytes(std::move(bytes));
   deliver_input();
   update();
 }

@@ -22,9 +22,9 @@ void UnreadBytes::clear() noexcept {
   start_ = 0;
 }
 
-UnreadBytes::Match UnreadBytes::find(Record& record, bool has_ended) const noexcept {
+UnreadBytes::Match UnreadBytes::find_other(Record& record, bool has_ended) const noexcept {
   using enum Match::Kind;
-  const std::string_view unread(bytes_.data() + start_, size());
+  const std::string_view unread = view();
   if (record.kind == Record::Kind::any) {
     return {!unread.empty() ? whole : has_ended ? end : incomplete, unread.size(), unread.size()};
   }
@@ -32,17 +32,17 @@ UnreadBytes::Match UnreadBytes::find(Record& record, bool has_ended) const noexc
     return {unread.size() >= record.size ? whole : has_ended ? cut_short : incomplete, record.size, record.size};
   }
 
+  if (record.delimiter.empty()) return {no_delimiter};
+  const std::size_t at = unread.find(record.delimiter, record.searched);
+  return at != std::string_view::npos ? within_limit(record, at, at + record.delimiter.size())
+                                      : match_without_delimiter(record, has_ended);
+}
+
+UnreadBytes::Match UnreadBytes::match_without_delimiter(Record& record, bool has_ended) const noexcept {
+  using enum Match::Kind;
+  const std::string_view unread = view();
+  if (has_ended) return unread.empty() ? Match{end} : within_limit(record, unread.size(), unread.size());
   const bool is_line = record.kind == Record::Kind::line;
-  if (!is_line && record.delimiter.empty()) return {no_delimiter};
-  const auto within_limit = [&](std::size_t length, std::size_t consumed) {
-    return Match{length <= record.size ? whole : too_long, length, consumed};
-  };
-  const std::size_t at = is_line ? unread.find('\n', record.searched) : unread.find(record.delimiter, record.searched);
-  if (at != std::string_view::npos) {
-    if (!is_line) return within_limit(at, at + record.delimiter.size());
-    return within_limit(at != 0 && unread[at - 1] == '\r' ? at - 1 : at, at + 1);
-  }
-  if (has_ended) return unread.empty() ? Match{end} : within_limit(unread.size(), unread.size());
   // The last bytes may turn out to begin the delimiter.
   const std::size_t undecided = is_line ? (unread.ends_with('\r') ? 1 : 0) : record.delimiter.size() - 1;
   record.searched = unread.size() - std::min(undecided, unread.size());

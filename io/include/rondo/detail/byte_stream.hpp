@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <rondo/detail/resource.hpp>
 #include <rondo/detail/send_queue.hpp>
+#include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -27,6 +28,8 @@ class StreamConsumer {
   // `bytes` is not empty, and is valid during the call whatever the consumer does. A lack of memory may be thrown, and
   // fails the stream.
   virtual void on_bytes(std::string_view bytes) = 0;
+  // In its place, for bytes that are worth keeping without a copy. They fill most of the string.
+  virtual void on_large_bytes(std::string bytes) { on_bytes(bytes); }  // NOLINT(performance-unnecessary-value-param)
   // After the last bytes. It may come though they made the consumer pause.
   virtual void on_input_end() = 0;
   // While paused: the peer has ended its side, behind bytes that may be unread.

@@ -1,7 +1,8 @@
 // The stream on a socket, a pipe or a standard descriptor.
 //
 //  - A write goes straight to the kernel unless others wait in `queue_`.
-//  - It reads once for each readiness, into a buffer on that call's stack, so no other reader can refill it.
+//  - It reads once for each readiness, or a few times if the reads are full. Each has a buffer of its own, so no
+//    other reader can refill it.
 //  - Once `error_` is set it makes no more system calls for the consumer, and fails in the pending phase.
 //  - Closing has three steps: the queue drains and the output ends; the kernel sends what it holds, after which the
 //    consumer is let go and the loop is not held; the peer acknowledges it, and the descriptor closes.
@@ -64,6 +65,7 @@ class DescriptorStream final : public ByteStream, DescriptorWatcher {
 
   // descriptor_stream.cpp
   void on_ready(int events) noexcept override;
+  void read_on() noexcept;
   void take_input() noexcept;
   void skip_peeked(std::uint32_t left) noexcept;
   void flush() noexcept;
@@ -81,6 +83,7 @@ class DescriptorStream final : public ByteStream, DescriptorWatcher {
   std::unique_ptr<Lingering> lingering_;
   int error_ = 0;
   std::uint32_t peeked_ = 0;  // bytes that the consumer has had and that are still in the kernel
+  std::uint32_t last_read_size_ = 0;
   Medium medium_;
   bool is_reading_ = false;
   bool peeks_ = false;

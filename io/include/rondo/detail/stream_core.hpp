@@ -43,7 +43,7 @@ class StreamCore : public LoopOwned, protected StreamConsumer {
 
   // T is a string, or an optional one.
   template <class T>
-  Promise<T> read(Record record, const std::stop_token& token);
+  Promise<T> read(Record&& record, const std::stop_token& token);
   Promise<void> write(std::string bytes, const std::stop_token& token);
   Promise<void> end(const std::stop_token& token);
   void close();
@@ -92,7 +92,10 @@ class StreamCore : public LoopOwned, protected StreamConsumer {
 
  private:
   // stream_reads.cpp
+  template <class T>
+  Promise<T> wait_to_read(Record&& record, const std::stop_token& token);
   void on_bytes(std::string_view bytes) override;
+  void on_large_bytes(std::string bytes) override;
   void on_last_bytes(std::string_view bytes) override { inbox_.buffer().append(bytes); }
   void on_input_end() override;
   void deliver_input();

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <exception>
 #include <optional>
+#include <rondo/detail/promise_state.hpp>
 #include <rondo/error.hpp>
 #include <string>
 #include <string_view>
@@ -61,7 +62,12 @@ class UnreadBytes {
   void clear() noexcept;
 
   // Nothing may be taken between two calls for the same record.
-  [[nodiscard]] Match find(Record& record, bool has_ended) const noexcept;
+  [[nodiscard, gnu::always_inline]] Match find(Record& record, bool has_ended) const noexcept {
+    if (record.kind != Record::Kind::line) return find_other(record, has_ended);
+    const std::size_t at = view().find('\n', record.searched);
+    if (at == std::string_view::npos) return match_without_delimiter(record, has_ended);
+    return within_limit(record, at != 0 && view()[at - 1] == '\r' ? at - 1 : at, at + 1);
+  }
   // For a match that is neither found nor incomplete.
   [[nodiscard]] std::exception_ptr failure(const Record& record, const Match& match, LazyText subject) const noexcept;
 
@@ -73,7 +79,23 @@ class UnreadBytes {
   }
   std::string take(std::size_t length, std::size_t consumed);
 
+  // The same, made in the place where a promise keeps it: moving a string that has just been written stalls the CPU.
+  template <class T>
+  void take_into(State<T>& state, const Match& match) {
+    if (match.consumed == size()) return state.fulfil(take<T>(match));
+    state.fulfil(std::string_view(bytes_.data() + start_, match.length));
+    start_ += match.consumed;
+  }
+
  private:
+  static Match within_limit(const Record& record, std::size_t length, std::size_t consumed) noexcept {
+    return {length <= record.size ? Match::Kind::whole : Match::Kind::too_long, length, consumed};
+  }
+
+  [[nodiscard]] std::string_view view() const noexcept { return {bytes_.data() + start_, size()}; }
+  [[nodiscard]] Match find_other(Record& record, bool has_ended) const noexcept;
+  [[nodiscard]] Match match_without_delimiter(Record& record, bool has_ended) const noexcept;
+
   std::string bytes_;
   std::size_t start_ = 0;
 };
