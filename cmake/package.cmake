@@ -23,7 +23,7 @@ endfunction()
 if(PROJECT_IS_TOP_LEVEL)
   # In one flag, which pkg-config keeps whole. perf/CMakeLists.txt says what it is for.
   set(libraries -Wl,--push-state,--whole-archive,--no-as-needed,-lrondo_perf,--pop-state
-                -lrondo_workers -lrondo_io -lrondo_runtime -lrondo_queues -pthread)
+                -lrondo_workers -lrondo_io -lrondo_runtime -lrondo_queues -lstdc++exp -pthread)
   # The libraries link and run only with the libstdc++ that they were built with, or a later one.
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -xc++ -include version -E -dM /dev/null OUTPUT_VARIABLE macros)
   string(REGEX MATCH "_GLIBCXX_RELEASE ([0-9]+)" _ "${macros}")

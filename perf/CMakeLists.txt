@@ -5,7 +5,7 @@ file(CONFIGURE OUTPUT viewer_html.inc CONTENT "R\"html(@viewer_html@)html\"\n" @
 rondo_add_module(perf)
 target_include_directories(rondo_perf PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-target_link_libraries(rondo_perf PUBLIC rondo::runtime)
+target_link_libraries(rondo_perf PUBLIC rondo::runtime PRIVATE stdc++exp) # the last has std::stacktrace
 
 # It installs itself as it is loaded, and linkers drop a library that the program never names.
 target_link_options(rondo_perf INTERFACE

@@ -10,6 +10,7 @@
 #include <rondo/perf/metrics.hpp>
 
 #include "shared_histogram.hpp"
+#include "stack_sampler.hpp"
 #include "stall_tracker.hpp"
 
 namespace rondo::detail {
@@ -57,6 +58,8 @@ class LoopRecord : public Link<LoopRecord> {
 
   // With the registry's mutex.
   std::optional<std::size_t> index;
+  SampledThread thread = SampledThread::current();
+  bool is_in_pool = false;
   StallTracker tracker;
   std::uint64_t sleep_edges_seen = 0;  // by the watchdog
 

@@ -59,6 +59,11 @@ class PerfObserver final : public Observer {
     delete find_record(pool);
   }
 
+  void on_pool_worker_start() noexcept override {
+    const std::lock_guard lock(registry().mutex);
+    own_record->is_in_pool = true;
+  }
+
   void on_idle_begin() noexcept override { own_record->begin_idleness(); }
   void on_idle_end() noexcept override { own_record->end_idleness(); }
 
@@ -100,6 +105,7 @@ void after_fork_in_child() {
   all.lost_loops.splice(all.loops);
   all.lost_pools.splice(all.pools);
   if (own_record != nullptr) {
+    own_record->thread = SampledThread::current();
     own_record->unlink();
     all.loops.push_back(*own_record);
   }

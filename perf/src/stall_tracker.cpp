@@ -2,10 +2,7 @@
 
 #include <utility>
 
-#include "text.hpp"
-
-namespace rondo {
-namespace detail {
+namespace rondo::detail {
 
 std::optional<perf::Stall> StallTracker::consider(const Look& look, Duration limit, Duration interval) noexcept {
   const std::uint64_t steps = look.ticks + look.microtasks;
@@ -48,26 +45,4 @@ perf::Stall StallTracker::diagnose(const Look& look) const noexcept {
   return stall;
 }
 
-}  // namespace detail
-
-std::string perf::to_string(const Stall& stall) {
-  std::string text = "loop '" + stall.loop + "' has been blocked for " + detail::in_milliseconds(stall.blocked_for) +
-                     " in the " + detail::name_of(stall.phase) + " phase by ";
-  const bool is_chain = stall.kind != Stall::Kind::long_callback;
-  if (is_chain) {
-    text += stall.kind == Stall::Kind::tick_chain ? "an endless chain of ticks (" : "an endless chain of microtasks (";
-    text += std::to_string(stall.chain_length) + " so far)";
-  } else {
-    text += "one long callback";
-  }
-  if (detail::is_known(stall.site)) {
-    text += ", scheduled at " + detail::to_string(stall.site);
-  } else if (stall.phase == Phase::main) {
-    text += ", its main function";
-  }
-  text += is_chain ? "; let the loop turn with set_immediate or co_await yield()" : "; split it up, or offload it";
-  if (stall.unreported != 0) text += " (stalls not shown since the last: " + std::to_string(stall.unreported) + ")";
-  return detail::on_one_line(text);
-}
-
-}  // namespace rondo
+}  // namespace rondo::detail

@@ -21,8 +21,8 @@ class StallTracker {
     Duration watched{0};  // since the previous look, less any time for which the process was suspended
   };
 
-  // A report that lacks the loop, phase and site: at most one in each `interval`. A stall gets one, and a second if
-  // its long callback proves to be part of a chain, as happens when the system has suspended the loop's thread.
+  // A report that lacks the loop, phase, site and stack: at most one in each `interval`. A stall gets one, and a second
+  // if its long callback proves to be part of a chain, as happens when the system has suspended the loop's thread.
   std::optional<perf::Stall> consider(const Look& look, Duration limit, Duration interval) noexcept;
 
   [[nodiscard]] std::uint64_t stalls() const noexcept { return stalls_; }

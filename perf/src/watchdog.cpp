@@ -7,6 +7,8 @@
 #include <numeric>
 #include <rondo/error.hpp>
 
+#include "symbols.hpp"
+
 namespace rondo {
 namespace detail {
 namespace {
@@ -37,6 +39,20 @@ void deliver(const perf::StallReports& reports, const perf::Stall& stall) noexce
   } catch (const std::bad_alloc&) {
     std::fputs(stall_without_memory, stderr);
   }
+}
+
+StallTracker::Look look_at(const LoopRecord& loop) noexcept {
+  const Activity& activity = loop.view.activity();
+  return {.progress = std::accumulate(activity.callbacks.begin(), activity.callbacks.end(),
+                                      activity.turns.get() + loop.sleep_edges()),
+          .ticks = activity.ticks_begun,
+          .microtasks = activity.microtasks_begun,
+          .asleep = loop.is_asleep()};
+}
+
+bool stall_goes_on(perf::Stall::Kind kind, const StallTracker::Look& then, const StallTracker::Look& now) noexcept {
+  const bool same_step = now.ticks == then.ticks && now.microtasks == then.microtasks;
+  return now.progress == then.progress && (same_step || kind != perf::Stall::Kind::long_callback);
 }
 
 void halt_at_exit() {
@@ -127,11 +143,11 @@ void Watchdog::run() {
   }
 }
 
-std::vector<perf::Stall> Watchdog::look(Duration now, Duration watched) {
+std::vector<Watchdog::FoundStall> Watchdog::look(Duration now, Duration watched) {
   const bool samples = observation.times.load() && now >= next_sample_;
   if (samples) next_sample_ = now + LoopRecord::delay_sampling;
 
-  std::vector<perf::Stall> stalls;
+  std::vector<FoundStall> stalls;
   std::optional<Duration> period;
   for (LoopRecord& loop : registry().loops) {
     if (!watches(loop)) continue;
@@ -142,13 +158,9 @@ std::vector<perf::Stall> Watchdog::look(Duration now, Duration watched) {
     const Activity& activity = loop.view.activity();
     const Phase phase = activity.phase;
     const Site site = activity.running;
-    const StallTracker::Look seen{.progress = std::accumulate(activity.callbacks.begin(), activity.callbacks.end(),
-                                                              activity.turns.get() + loop.sleep_edges()),
-                                  .ticks = activity.ticks_begun,
-                                  .microtasks = activity.microtasks_begun,
-                                  .asleep = loop.is_asleep(),
-                                  .time = now,
-                                  .watched = watched};
+    StallTracker::Look seen = look_at(loop);
+    seen.time = now;
+    seen.watched = watched;
     // From here, a loop that spins for messages looks like one that is blocked.
     const Duration spin = phase == Phase::poll ? loop.view.settings().spin_interval : Duration();
     const Duration limit = loop.stall_limit + std::clamp(spin, Duration(), Duration::max() - loop.stall_limit);
@@ -156,19 +168,36 @@ std::vector<perf::Stall> Watchdog::look(Duration now, Duration watched) {
       stall->loop = loop.view.settings().name;
       stall->phase = phase;
       stall->site = site;
-      stalls.push_back(std::move(*stall));
+      stall->is_in_pool = loop.is_in_pool;
+      stalls.push_back({.stall = std::move(*stall), .thread = loop.thread, .seen = seen});
     }
   }
   period_ = period.value_or(period_);
   return stalls;
 }
 
-void Watchdog::report(Lock& lock, const std::vector<perf::Stall>& stalls) {
-  for (const perf::Stall& stall : stalls) {
+void Watchdog::add_stack(FoundStall& found) noexcept try {
+  StackSample sample = sample_stack(found.thread);
+  const auto has_moved_on = [&](const LoopRecord& loop) {
+    return loop.thread.id != found.thread.id || !stall_goes_on(found.stall.kind, found.seen, look_at(loop));
+  };
+  if (const Lock lock(registry().mutex); registry().loops.visit_while(has_moved_on)) {
+    sample = {.why_no_stack = "the stall has ended"};  // and the sample may be of innocent code
+  }
+  found.stall.is_blocked_in_kernel = sample.is_blocked_in_kernel;
+  found.stall.why_no_stack = std::move(sample.why_no_stack);
+  found.stall.stack = frames_at(sample.addresses);
+} catch (const std::bad_alloc&) {
+  return;  // a report without a stack is still of use
+}
+
+void Watchdog::report(Lock& lock, std::vector<FoundStall> stalls) {
+  for (FoundStall& found : stalls) {
     std::shared_ptr<const perf::StallReports> reports = reports_;
     reporting_with_ = reports.get();
     lock.unlock();
-    if (reports->enabled) deliver(*reports, stall);
+    if (reports->enabled && reports->stacks) add_stack(found);
+    if (reports->enabled) deliver(*reports, found.stall);
     reports.reset();
     lock.lock();
     reporting_with_ = nullptr;

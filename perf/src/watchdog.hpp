@@ -42,6 +42,12 @@ class Watchdog {
   void resume_in_child() noexcept;
 
  private:
+  struct FoundStall {
+    perf::Stall stall;
+    SampledThread thread;
+    StallTracker::Look seen;
+  };
+
   [[nodiscard]] bool detects_stalls(const LoopRecord& loop) const noexcept {
     return loop.stall_limit != Duration() && enabled_.load();
   }
@@ -52,8 +58,9 @@ class Watchdog {
 
   void start() noexcept;
   void run();
-  std::vector<perf::Stall> look(Duration now, Duration watched);
-  void report(Lock& lock, const std::vector<perf::Stall>& stalls);
+  std::vector<FoundStall> look(Duration now, Duration watched);
+  void report(Lock& lock, std::vector<FoundStall> stalls);
+  static void add_stack(FoundStall& found) noexcept;  // without the mutex
   void rest(Lock& lock);
   [[nodiscard]] bool any_loop_stirred() noexcept;
 

@@ -1,5 +1,6 @@
 rondo_add_tests(perf rondo::rondo)
 target_include_directories(perf_tests PRIVATE ${PROJECT_SOURCE_DIR}/perf/src)
+target_compile_options(perf_tests PRIVATE -g1) # for the lines in stall reports
 
 # Tracing and the watchdog's manners belong to a whole process, so scripts watch a program from outside.
 add_executable(perf_subject subject.cpp)

@@ -27,6 +27,7 @@ class ProcessTest(SceneTest):
         site = f"subject.cpp:{line_of('set_immediate(block_until_input)')}"
         report = rf"^rondo: loop 'main' has been blocked for ([5-9]\d\d) ms in the check phase by one long callback.*{site}"
         self.assertRegex(process.stderr.readline(), report)
+        self.assertEqual(process.stderr.readline(), "    no stack: the thread is blocked in the kernel, in read\n")
         self.assertEqual((process.communicate("\n")[1], process.returncode), ("", 0))
 
     def test_the_environment_turns_reports_off(self):

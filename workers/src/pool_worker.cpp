@@ -1,6 +1,7 @@
 #include "pool_worker.hpp"
 
 #include <algorithm>
+#include <rondo/detail/observer.hpp>
 #include <string>
 
 #include "job_server.hpp"
@@ -33,6 +34,7 @@ class Attempt {
  private:
   // Runs init, then serves.
   void start_serving(PoolCore& pool, std::size_t index) {
+    if (observation.observer != nullptr) observation.observer->on_pool_worker_start();
     const auto serve = [this, &pool, index] {
       ready_at_ = std::chrono::steady_clock::now();
       pool.report_start(index);

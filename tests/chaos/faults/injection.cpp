@@ -48,6 +48,7 @@ class Saboteur final : public detail::Observer {
   void on_wake() noexcept override { perf_.on_wake(); }
   void on_pool_start(detail::PoolView& pool) override { perf_.on_pool_start(pool); }
   void on_pool_end(detail::PoolView& pool) noexcept override { perf_.on_pool_end(pool); }
+  void on_pool_worker_start() noexcept override { perf_.on_pool_worker_start(); }
   void on_idle_begin() noexcept override {}
   void on_idle_end() noexcept override {}
   void on_job_end(detail::PoolView&, std::chrono::nanoseconds, std::chrono::nanoseconds) noexcept override {}

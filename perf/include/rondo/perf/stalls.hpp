@@ -7,8 +7,15 @@
 #include <rondo/phase.hpp>
 #include <source_location>
 #include <string>
+#include <vector>
 
 namespace rondo::perf {
+
+struct StackFrame {
+  std::string function;    // or, if it has no symbol, its module and offset
+  std::string file;        // empty without debug information
+  std::uint32_t line = 0;  // and then 0
+};
 
 struct Stall {
   enum class Kind : std::uint8_t { long_callback, tick_chain, microtask_chain };
@@ -20,9 +27,14 @@ struct Stall {
   std::chrono::nanoseconds blocked_for{0};  // at least, so far
   std::uint64_t chain_length = 0;           // ticks and microtasks in that time
   std::uint64_t unreported = 0;             // stalls of this loop that the rate limit hid since its last report
+  bool is_in_pool = false;
+
+  std::vector<StackFrame> stack;  // of the code that was running, innermost first
+  std::string why_no_stack;
+  bool is_blocked_in_kernel = false;  // and so has no stack
 };
 
-// One line, as it is printed by default.
+// As it is printed by default: one line, and an indented one for each frame.
 std::string to_string(const Stall& stall);
 
 struct StallReports {
@@ -33,6 +45,9 @@ struct StallReports {
 
   // The least time between two reports about one loop.
   std::chrono::nanoseconds interval = std::chrono::seconds(5);
+
+  // Without stacks, a stalled thread is sent no signal and no debug information is read.
+  bool stacks = true;
 };
 
 // For the whole process, from any thread. It waits for a running call of the handler that it replaces.

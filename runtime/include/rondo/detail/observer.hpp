@@ -99,6 +99,7 @@ class Observer {
   virtual void on_wake() noexcept = 0;             // before the first callback after a sleep
   virtual void on_pool_start(PoolView& pool) = 0;  // likewise
   virtual void on_pool_end(PoolView& pool) noexcept = 0;
+  virtual void on_pool_worker_start() noexcept = 0;  // after its on_loop_start()
 
   // Only while `Observation::times`, which may be turned on between any two of them.
   virtual void on_idle_begin() noexcept = 0;  // spinning or sleeping
