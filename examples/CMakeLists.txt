@@ -3,6 +3,11 @@ if(NOT OpenSSL_FOUND)
   message(STATUS "Rondo: leaving out examples/checksum and examples/pbkdf2, which need OpenSSL 3 (Debian: libssl-dev)")
 endif()
 
+# Beside the tests, they are built for speed of compilation. scripts/run optimises in full.
+if(BUILD_TESTING)
+  add_compile_options($<$<CONFIG:Release>:-Og>)
+endif()
+
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)

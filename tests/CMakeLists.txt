@@ -13,7 +13,7 @@ function(rondo_add_tests name)
   target_compile_options(${name}_tests PRIVATE $<$<CONFIG:Release>:${RONDO_TEST_OPTIMISATION}>)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS ${name})
 endfunction()
-set(RONDO_TEST_OPTIMISATION -O1 CACHE STRING "How far a release build optimises the tests")
+set(RONDO_TEST_OPTIMISATION -O0 CACHE STRING "How far a release build optimises the tests")
 # A script whose tool is missing exits with 77. In a strict build that is a failure, since no test exits with -1.
 set(skip_code $<IF:$<BOOL:${RONDO_STRICT}>,-1,77>)
 string(COMPARE NOTEQUAL "${RONDO_SANITIZE}" "" sanitized)

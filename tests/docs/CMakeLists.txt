@@ -3,7 +3,6 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL "Release")
   return()
 endif()
 
-set(RONDO_TEST_OPTIMISATION -O0)
 rondo_add_tests(docs rondo::runtime)
 
 find_package(Python3 3.9 COMPONENTS Interpreter)

@@ -10,8 +10,6 @@ add_executable(nats_responder responder.cpp)
 target_link_libraries(nats_responder PRIVATE rondo::nats rondo::io)
 target_compile_options(nats_responder PRIVATE -O0)
 
-# They wait for other processes most of the time.
-set(RONDO_TEST_OPTIMISATION -O0)
 rondo_add_tests(nats rondo::nats rondo::io rondo::libnats)
 add_dependencies(nats_tests nats_responder)
 target_compile_definitions(nats_tests PRIVATE NATS_SERVER="${RONDO_NATS_SERVER}"

@@ -115,7 +115,7 @@ TEST(PoolEnd, AResultForACallerThatHasEndedIsDestroyed) {
 TEST(PoolEnd, AWorkerThatAlwaysDiesBeforeItsFirstJobIsGivenUp) {
   const Signal ended;
   const auto doomed = [](Signal count) {
-    set_immediate([] { throw Crash(); });
+    queue_microtask([] { next_tick([] { throw Crash(); }); });  // after it is ready, and before it looks for a job
     return raise_at_end(count);
   };
   const Pool pool({.workers = 1}, doomed, ended);

@@ -33,8 +33,9 @@ Promise<int> count_leaves(Pool pool, int leaves, Priority priority, bool leaves_
 }
 
 LOOP_TEST(PoolNesting, ForkJoinNeedsMemoryForItsDepthAndNotItsLeaves) {
-  const Pool pool({.workers = 3, .max_queue = 1, .max_jobs_per_worker = 1});
   for (const Priority priority : {Priority::normal, Priority::low}) {
+    // Workers share one stack of low forks, so the count would depend on how long the system pauses one of them.
+    const Pool pool({.workers = priority == Priority::low ? 1U : 3U, .max_queue = 1, .max_jobs_per_worker = 1});
     for (const bool leaves_sleep : {false, true}) {
       Unfinished::most = 0;
       co_await expect_value(pool.run(count_leaves, pool, 10'000, priority, leaves_sleep), 10'000);
