@@ -13,6 +13,7 @@ class Ticker {
   template <class F>
   void start(std::chrono::milliseconds period, F tick) {
     if (is_running_) return;
+    const rondo::detail::ContextScope no_context;
     timer_ = set_interval(std::move(tick), period).unref();
     is_running_ = true;
   }

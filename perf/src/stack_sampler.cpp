@@ -153,6 +153,7 @@ class SamplingTimer {
   ~SamplingTimer() {
     if (exists_) timer_delete(timer_);
     if (!program_handles_signal()) sigaction(SIGURG, &before_, nullptr);  // which also discards a pending signal
+    if (Offer* late = open_offer.exchange(nullptr)) late->is_released.store(true);
   }
 
   // For the next tick of the kernel's clock that finds the thread running.

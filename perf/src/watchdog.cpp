@@ -55,9 +55,14 @@ bool stall_goes_on(perf::Stall::Kind kind, const StallTracker::Look& then, const
   return now.progress == then.progress && (same_step || kind != perf::Stall::Kind::long_callback);
 }
 
-void halt_at_exit() {
+void halt_watchdog() {
   Watchdog::Lock lock(registry().mutex);
   watchdog().halt(lock);
+}
+
+void resume_watchdog() {
+  const Watchdog::Lock lock(registry().mutex);
+  watchdog().resume();
 }
 
 }  // namespace
@@ -98,7 +103,11 @@ void Watchdog::start() noexcept {
   pthread_sigmask(SIG_SETMASK, &all, &before);
   try {
     thread_ = start_thread("rondo watchdog", [this] { run(); });
-    if (!std::exchange(has_started_, true)) std::atexit(halt_at_exit);
+    if (!std::exchange(has_started_, true)) {
+      std::atexit(halt_watchdog);
+      // This late, so that it comes before the handlers that take Rondo's other mutexes, which a report may need.
+      pthread_atfork(halt_watchdog, resume_watchdog, nullptr);
+    }
   } catch (const std::exception& error) {
     if (!std::exchange(has_complained_, true)) std::fprintf(stderr, "rondo: stalls go unreported: %s\n", error.what());
   }

@@ -31,6 +31,7 @@ Ref<LocalContext> Frame::begin_foreign_wait(std::coroutine_handle<> self, Site s
 
 void Frame::end_foreign_wait() noexcept {
   if (stage_ == Stage::never_suspended || !std::exchange(suspension_.is_in_foreign_wait, false)) return;
+  if (current_context == suspension_.context.get()) return;
   suspension_.resumers_context = std::exchange(current_context, suspension_.context.get());
   stage_ = Stage::hides_resumers_context;
 }
@@ -69,6 +70,8 @@ void Frame::resume_in_context(Microtask& microtask, Disposition disposition) noe
 void Frame::give_up(PendingProducer& producer) noexcept {
   auto& self = static_cast<Suspension&>(producer);
   if (self.awaited != nullptr) self.awaited->unsubscribe(self);
+  const Ref<LocalContext> context = self.context;
+  const ContextScope scope(context);
   self.coroutine.destroy();
 }
 

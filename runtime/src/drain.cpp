@@ -108,6 +108,7 @@ void LoopCore::report_uncaught(std::exception_ptr failure) noexcept {
 
 void LoopCore::report_uncaught(std::exception_ptr failure, LazyText kind) noexcept {
   auto& loop = static_cast<Loop&>(*this);
+  const ContextScope no_context;
   if (!loop.options.on_unhandled) return loop.fail(std::move(failure), std::move(kind));
   try {
     loop.options.on_unhandled(std::move(failure));

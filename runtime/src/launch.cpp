@@ -94,8 +94,7 @@ class CurrentLoopScope : Pinned {
 
  private:
   LoopId id_;
-  Ref<LocalContext> no_context_;
-  ContextScope context_scope_{no_context_};  // a blocking call may run a loop of its own
+  ContextScope no_context_;  // a blocking call may run a loop of its own
 };
 
 }  // namespace

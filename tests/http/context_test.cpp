@@ -29,5 +29,26 @@ TEST(HttpContext, AHandlerHasTheServersAndNeverAnEarlierRequests) {
   EXPECT_EQ(replies_in(answer), (Log{"200 6\r\n/first\r\n0\r\n\r\n", "200 7\r\n/second\r\n0\r\n\r\n"}));
 }
 
+TEST(HttpContext, AConnectionKeepsNoFinishedRequestsValue) {
+  const Context<std::shared_ptr<const int>> held;
+  const auto alive = std::make_shared<const int>();
+  const auto write_much = [](const http::BodyWriter& body) -> Promise<void> {
+    co_await body.write(std::string(16 << 20, 'x'));
+    co_await body.write("end");
+  };
+  block_on([&]() -> Promise<void> {
+    const http::Server server = http::serve({}, [&](const Request& request) {
+      return request.target() == "/last" ? resolved(mirror(request))
+                                         : held.run(alive, [&] { return Response::stream(200, write_much); });
+    });
+    const net::Socket socket = co_await send_to(server, get("/"));
+    co_await read_until(socket, "end\r\n0\r\n\r\n");
+    co_await socket.write(get("/last"));
+    co_await read_until(socket, "/last");
+    EXPECT_EQ(alive.use_count(), 1);
+    co_await server.close();
+  });
+}
+
 }  // namespace
 }  // namespace rondo::testing

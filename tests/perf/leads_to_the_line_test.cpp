@@ -1,4 +1,7 @@
 // Faults are planted, and the reports must name their lines. stalls_test.cpp does the same for a stall.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <rondo/rondo.hpp>
 
 #include "support/support.hpp"
@@ -126,6 +129,24 @@ TEST(LeadsToTheLine, AJobThatStalls) {
       {.stall_limit = 0s});
   perf::set_stall_reports({});
   EXPECT_EQ(reported_line, line + 1);
+}
+
+TEST(LeadsToTheLine, AStallHandlerMayExplainAFailureWhileTheProgramForks) {
+  static std::atomic<int> stage;
+  stage = 0;
+  perf::set_stall_reports({.handler = [](const perf::Stall&) {
+    stage = 1;
+    // The fork waits for this handler, so nothing can say when it has begun.
+    for (const auto until = now() + 100ms; now() < until;) explain(boom());
+  }});
+  const auto stall_then_fork = [] {
+    while (stage == 0) std::this_thread::yield();
+    const pid_t child = fork();
+    if (child == 0) _exit(0);
+    EXPECT_EQ(waitpid(child, nullptr, 0), child);
+  };
+  run(stall_then_fork, {.stall_limit = 10ms});
+  perf::set_stall_reports({});
 }
 
 }  // namespace

@@ -76,6 +76,46 @@ TEST(Context, SurvivesAnotherLibrarysAwaitable) {
   EXPECT_EQ(log, (Log{"waiter", "none", "waiter", "none"}));
 }
 
+struct LazyTask {
+  struct promise_type {  // NOLINT(readability-identifier-naming): the language's name
+    LazyTask get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+    static std::suspend_always initial_suspend() { return {}; }
+    static std::suspend_never final_suspend() noexcept { return {}; }
+    static void return_void() {}
+    static void unhandled_exception() {}
+  };
+  [[nodiscard]] static bool await_ready() { return false; }
+  [[nodiscard]] std::coroutine_handle<> await_suspend(std::coroutine_handle<> /*caller*/) const { return body; }
+  static void await_resume() {}
+
+  std::coroutine_handle<> body;
+};
+
+TEST(Context, ReachesAnotherLibrarysTaskAndTheEndOfTheLoop) {
+  Log log;
+  std::deque<std::coroutine_handle<>> waiters;
+  const auto task = [&]() -> LazyTask {
+    log.push_back(current_tag());
+    co_return;
+  };
+  in_loop([&] {
+    tag.run("waiter", [&]() -> Promise<void> {
+      const Tripwire at_the_end = on_destruction(say_tag(log));
+      co_await Baton{.waiters = &waiters};
+      co_await task();
+    });
+    tag.run("resumer", [&] { waiters.front().resume(); });
+  });
+  EXPECT_EQ(log, (Log{"waiter", "waiter"}));
+}
+
+TEST(Context, IsNotSeenByOnUnhandled) {
+  Log log;
+  in_loop([] { tag.run("thrower", [] { queue_microtask(throw_boom()); }); },
+          {.on_unhandled = [&](const std::exception_ptr&) { log.push_back(current_tag()); }});
+  EXPECT_EQ(log, Log{"none"});
+}
+
 struct Round {
   std::shared_ptr<const int> alive;
 };

@@ -91,6 +91,7 @@ void HttpConnection::set_deadline(std::chrono::milliseconds length, time_point f
 void HttpConnection::arm_timer() {
   timer_.cancel();
   timer_due_ = deadline_;
+  const ContextScope no_context;
   timer_ = set_timeout([this] { session_.guard([this] { on_timer(); }); }, deadline_ - now(), stream_->site());
 }
 

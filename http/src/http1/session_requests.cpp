@@ -68,6 +68,7 @@ void Session::advance_soon() noexcept {
     guard([this] { advance(); });
   };
   try {
+    const ContextScope no_context;
     next_tick(go_on);
   } catch (const std::bad_alloc&) {
     defer_to_pending_phase(go_on, current_loop->running);

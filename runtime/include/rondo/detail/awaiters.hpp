@@ -153,8 +153,16 @@ class ForeignAwaiter {
   template <class Coroutine>
   auto await_suspend(std::coroutine_handle<Coroutine> self, Site site = Site::current()) try {
     const Ref<LocalContext> context = frame_.begin_foreign_wait(self, site);
+    [[maybe_unused]] const bool is_in_another_context = current_context != context.get();
     const ContextScope scope(context);
-    return awaiter_.await_suspend(self);
+    if constexpr (std::is_convertible_v<decltype(awaiter_.await_suspend(self)), std::coroutine_handle<>>) {
+      // Once this has returned, the coroutine that it names would start in the resumer's context.
+      std::coroutine_handle<> next = awaiter_.await_suspend(self);
+      if (is_in_another_context) std::exchange(next, std::noop_coroutine()).resume();
+      return next;
+    } else {
+      return awaiter_.await_suspend(self);
+    }
   } catch (...) {
     frame_.end_foreign_wait();
     throw;

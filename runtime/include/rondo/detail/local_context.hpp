@@ -39,9 +39,11 @@ RONDO_PER_THREAD LocalContext* current_context = nullptr;
   return Ref(*current_context);
 }
 
-// `context` may be empty, and outlives the scope.
 class ContextScope : Pinned {
  public:
+  // With no context: for what Rondo sets up that may outlast the request in hand.
+  ContextScope() noexcept : outer_(std::exchange(current_context, nullptr)) {}
+  // `context` may be empty, and outlives the scope.
   explicit ContextScope(const Ref<LocalContext>& context) noexcept
       : outer_(std::exchange(current_context, context.get())) {}
   ~ContextScope() { current_context = outer_; }
