@@ -28,8 +28,11 @@ else()
   message(STATUS "Rondo: leaving out rondo_bench, which needs Google Benchmark")
 endif()
 
-add_subdirectory(peers)
-add_subdirectory(io)
+if(NOT PROJECT_NAME STREQUAL "rondo_bench")
+  set(on_request EXCLUDE_FROM_ALL) # no test runs them
+endif()
+add_subdirectory(peers ${on_request})
+add_subdirectory(io ${on_request})
 if(TARGET rondo::nats AND TARGET rondo::libnats)
   add_subdirectory(nats)
 endif()

@@ -5,7 +5,7 @@ endif()
 
 # Beside the tests, they are built for speed of compilation. scripts/run optimises in full.
 if(BUILD_TESTING)
-  add_compile_options($<$<CONFIG:Release>:-Og>)
+  add_compile_options($<$<CONFIG:Release>:-O0>)
 endif()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -9,7 +9,7 @@ namespace {
 
 // The drain is compiled twice, so that a loop with no tracing and no limit on ticks pays for neither.
 template <bool Watched>
-[[gnu::always_inline]] inline void run_step(LoopCore& loop, StepKind kind, Site site, auto step) noexcept {
+RONDO_ALWAYS_INLINE inline void run_step(LoopCore& loop, StepKind kind, Site site, auto step) noexcept {
   loop.running = site;
   if (Watched && observation.traces) observation.observer->on_step_begin(kind);
   step();
@@ -17,7 +17,7 @@ template <bool Watched>
 }
 
 template <bool Watched>
-[[gnu::always_inline]] inline void run_one_tick(LoopCore& loop) noexcept {
+RONDO_ALWAYS_INLINE inline void run_one_tick(LoopCore& loop) noexcept {
   SitedTask& tick = loop.ticks.front();
   if constexpr (Watched) static_cast<Loop&>(loop).running_tick = &tick;
   run_step<Watched>(loop, StepKind::tick, tick.site, [&] {
@@ -70,7 +70,7 @@ void run_limited_ticks(Loop& loop, std::size_t& generation) noexcept {
 }
 
 template <bool Watched>
-[[gnu::always_inline]] inline void drain_queues(Loop& loop) noexcept {
+RONDO_ALWAYS_INLINE inline void drain_queues(Loop& loop) noexcept {
   [[maybe_unused]] std::size_t generation = 0;
   do {
     if (!loop.ticks.empty()) Watched ? run_limited_ticks(loop, generation) : run_ticks(loop);

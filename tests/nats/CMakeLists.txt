@@ -16,6 +16,9 @@ target_compile_definitions(nats_tests PRIVATE NATS_SERVER="${RONDO_NATS_SERVER}"
                                               NATS_RESPONDER="$<TARGET_FILE:nats_responder>")
 target_include_directories(nats_tests PRIVATE ${PROJECT_SOURCE_DIR}/nats/src)
 
+if(sanitized)
+  return()
+endif()
 add_test(NAME CompileFail.nats_borrowing_types
          COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER} -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/borrowing_types.cpp
                  "-DINCLUDES=$<TARGET_PROPERTY:rondo_nats,INCLUDE_DIRECTORIES>"

@@ -12,8 +12,8 @@ constexpr std::size_t usual_suspended_jobs = 64;
 }  // namespace
 
 // `caller` is null for a fork of this worker's own, whose client is here until the loop ends.
-[[gnu::always_inline]] inline void JobServer::send_back(Caller* caller, std::unique_ptr<RemoteCall> call,
-                                                        time_point started) const noexcept {
+RONDO_ALWAYS_INLINE inline void JobServer::send_back(Caller* caller, std::unique_ptr<RemoteCall> call,
+                                                     time_point started) const noexcept {
   if (started != untimed) [[unlikely]] {
     observation.observer->on_job_end(pool_, started - call->submitted_at(), std::chrono::steady_clock::now() - started);
   }
@@ -27,18 +27,18 @@ std::exception_ptr JobServer::Reply::unfinished() noexcept {
   return cut_short(errc::worker_exited, "Pool::run: the worker ended before the job had finished");
 }
 
-[[gnu::always_inline]] inline void JobServer::Reply::operator()(std::unique_ptr<RemoteCall> call) const noexcept {
+RONDO_ALWAYS_INLINE inline void JobServer::Reply::operator()(std::unique_ptr<RemoteCall> call) const noexcept {
   server->send_back(caller.get(), std::move(call), started);
   if (--limit->suspended < limit->usual) limit->current = limit->usual;
   server->activate();
 }
 
-[[gnu::always_inline]] inline void JobServer::run(LoopCore& loop, std::unique_ptr<RemoteCall> call,
-                                                  const std::shared_ptr<Caller>* caller, Limit& limit) noexcept {
+RONDO_ALWAYS_INLINE inline void JobServer::run(LoopCore& loop, std::unique_ptr<RemoteCall> call,
+                                               const std::shared_ptr<Caller>* caller, Limit& limit) noexcept {
   Caller* const remote = caller != nullptr ? caller->get() : nullptr;
   if (!(remote != nullptr ? *remote : this_pool_thread.client->caller()).claim(index_, call)) return;
   const time_point started = call->submitted_at() == untimed ? untimed : std::chrono::steady_clock::now();
-  loop.dispatch(call->site(), [&] [[gnu::always_inline]] {
+  loop.dispatch(call->site(), [&] RONDO_ALWAYS_INLINE {
     is_in_job_ = true;
     PromiseCore* awaited = spare_suspension_ || make_spare_suspension(*call) ? call->start() : nullptr;
     is_in_job_ = false;

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <rondo/detail/linkage.hpp>
 #include <vector>
 
 #include "fork_stacking.hpp"
@@ -88,7 +89,7 @@ class JobServer final : public Source {
   [[nodiscard]] bool is_deep_in_forks() const noexcept {
     return !tries_roots_first_ && !is_aging_ && !forks_.is_reached() && !member_.is_counted_on() && in_lanes() == 0;
   }
-  [[gnu::always_inline]] RemoteCall* take_own_fork() noexcept {
+  RONDO_ALWAYS_INLINE RemoteCall* take_own_fork() noexcept {
     if (this_pool_thread.client == nullptr) return nullptr;
     auto& own = this_pool_thread.client->caller().jobs;
     RemoteCall* call = own.take_back();

@@ -238,11 +238,7 @@ Promise<void> ParallelLoop::run(std::shared_ptr<ParallelLoop> loop, Pool pool, S
   const std::stop_callback on_stop(token, cancel);
   const std::stop_callback on_loop_end(this_stop_token(), cancel);
   const auto driver = make_ref<Driver>(loop, pool, site);
-  try {
-    co_await driver->drive(read_block);
-  } catch (...) {
-    loop->fail(std::current_exception());
-  }
+  if (const Result<void> driven = co_await driver->drive(read_block).settled(); !driven) loop->fail(driven.error());
   while (driver->has_runners()) co_await driver->a_runners_return();
   if (loop->is_complete_) co_return;
   add_to_trail(loop->failure_, {.kind = TrailEntry::Kind::remote_call, .site = site});

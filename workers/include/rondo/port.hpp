@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <exception>
 #include <optional>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/port_end.hpp>
 #include <rondo/promise.hpp>
 #include <rondo/sendable.hpp>
@@ -84,7 +85,7 @@ class PortCalls {
   PortCalls() = default;
   explicit PortCalls(Handle<PortCore> core) noexcept : core_(std::move(core)) {}
 
-  [[gnu::always_inline]] PortEnd<Send, Receive>& end(std::string_view operation) const {
+  RONDO_ALWAYS_INLINE PortEnd<Send, Receive>& end(std::string_view operation) const {
     if (!core_) [[unlikely]] {
       throw_empty(operation);
     }

@@ -78,7 +78,7 @@ RONDO_PER_THREAD std::array<FreeList, SizeClass::count> free_lists{};
 }
 
 // `size` is what allocate_block() was given.
-[[gnu::always_inline]] inline void free_block(void* block, std::size_t size) noexcept {
+RONDO_ALWAYS_INLINE inline void free_block(void* block, std::size_t size) noexcept {
   if (size <= SizeClass::limit) {
     FreeList& list = free_lists[SizeClass::of(size)];
     if (list.top->room != 0) [[likely]] {

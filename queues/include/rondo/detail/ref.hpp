@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <rondo/detail/allocator.hpp>
 #include <rondo/detail/atomic.hpp>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/pinned.hpp>
 #include <utility>
 
@@ -61,7 +62,7 @@ class Ref {
     std::swap(target_, other.target_);
     return *this;
   }
-  [[gnu::always_inline]] ~Ref() {
+  RONDO_ALWAYS_INLINE ~Ref() {
     if (target_ != nullptr) target_->release();
   }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/local_context.hpp>
 #include <rondo/detail/promise_access.hpp>
 #include <type_traits>
@@ -18,7 +19,7 @@ namespace rondo::detail {
 class Frame : Pinned {
  public:
   Frame(LoopCore& loop, PromiseCore& result) noexcept : result_(result), birth_(++loop.births) {}
-  [[gnu::always_inline]] ~Frame() {
+  RONDO_ALWAYS_INLINE ~Frame() {
     if (stage_ != Stage::never_suspended) forget_suspension();
   }
 
@@ -32,7 +33,7 @@ class Frame : Pinned {
 
   // Whether an await of `awaited` can go straight on. No program can tell that from a trip through an empty queue,
   // provided that the drain itself resumed this coroutine: only then has it any shortcuts.
-  [[gnu::always_inline]] bool may_skip_queue(const PromiseCore& awaited) noexcept {
+  RONDO_ALWAYS_INLINE bool may_skip_queue(const PromiseCore& awaited) noexcept {
     if (!awaited.is_fulfilled() || shortcuts_left_ == 0 || !current_loop->microtasks.empty()) return false;
     --shortcuts_left_;
     return true;
@@ -93,15 +94,15 @@ class PromiseAwaiter {
  public:
   PromiseAwaiter(Frame& frame, Consumer<T> state) noexcept : frame_(frame), state_(std::move(state)) {}
   PromiseAwaiter(PromiseAwaiter&&) noexcept = default;
-  [[gnu::always_inline]] ~PromiseAwaiter() = default;  // g++ takes a coroutine's clean-up for cold code
+  RONDO_ALWAYS_INLINE ~PromiseAwaiter() = default;  // g++ takes a coroutine's clean-up for cold code
 
-  [[gnu::always_inline]] bool await_ready() noexcept { return frame_.may_skip_queue(*state_); }
+  RONDO_ALWAYS_INLINE bool await_ready() noexcept { return frame_.may_skip_queue(*state_); }
 
   void await_suspend(std::coroutine_handle<> self, Site site = Site::current()) noexcept {
     frame_.wait_for(*state_, self, site);
   }
 
-  [[gnu::always_inline]] std::conditional_t<AsResult, Result<T>, T> await_resume() {
+  RONDO_ALWAYS_INLINE std::conditional_t<AsResult, Result<T>, T> await_resume() {
     if constexpr (AsResult) {
       return state_->take_result();
     } else {

@@ -6,6 +6,7 @@
 #include <coroutine>
 #include <exception>
 #include <rondo/detail/awaiters.hpp>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/reactions.hpp>
 #include <type_traits>
 #include <utility>
@@ -19,14 +20,12 @@ template <class T>
 class CoroutineBase : Frame {
  public:
   // NOLINTNEXTLINE(misc-new-delete-overloads): see Recycled
-  [[gnu::always_inline]] static void* operator new(std::size_t size) { return allocate_block(size); }
-  [[gnu::always_inline]] static void operator delete(void* frame, std::size_t size) noexcept {
-    free_block(frame, size);
-  }
+  RONDO_ALWAYS_INLINE static void* operator new(std::size_t size) { return allocate_block(size); }
+  RONDO_ALWAYS_INLINE static void operator delete(void* frame, std::size_t size) noexcept { free_block(frame, size); }
 
-  [[gnu::always_inline]] CoroutineBase()
+  RONDO_ALWAYS_INLINE CoroutineBase()
       : Frame{require_loop("a coroutine that returns rondo::Promise"), *State<T>::create()} {}
-  [[gnu::always_inline]] ~CoroutineBase() { state().release_producer(); }
+  RONDO_ALWAYS_INLINE ~CoroutineBase() { state().release_producer(); }
 
   Promise<T> get_return_object() noexcept { return PromiseAccess::adopt(&state()); }
   std::suspend_never initial_suspend() noexcept { return {}; }
@@ -50,7 +49,7 @@ class CoroutineBase : Frame {
   }
 
   template <class Awaitable>
-  [[gnu::always_inline]] auto await_transform(Awaitable&& awaitable) {
+  RONDO_ALWAYS_INLINE auto await_transform(Awaitable&& awaitable) {
     using Plain = std::remove_cvref_t<Awaitable>;
     if constexpr (is_promise<Plain>) {
       return awaiter_for<false>(std::forward<Awaitable>(awaitable));
@@ -62,11 +61,11 @@ class CoroutineBase : Frame {
   }
 
  protected:
-  [[gnu::always_inline]] State<T>& state() const noexcept { return static_cast<State<T>&>(result_); }
+  RONDO_ALWAYS_INLINE State<T>& state() const noexcept { return static_cast<State<T>&>(result_); }
 
  private:
   template <bool AsResult, class U>
-  [[gnu::always_inline]] PromiseAwaiter<U, AsResult> awaiter_for(Promise<U> promise) {
+  RONDO_ALWAYS_INLINE PromiseAwaiter<U, AsResult> awaiter_for(Promise<U> promise) {
     return {*this, PromiseAccess::unwrap(std::move(promise), "co_await")};
   }
 };

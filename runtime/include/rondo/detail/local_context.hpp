@@ -32,7 +32,7 @@ struct LocalContext : Counted {
 // Whoever sets it holds a reference meanwhile.
 RONDO_PER_THREAD LocalContext* current_context = nullptr;
 
-[[gnu::always_inline]] inline Ref<LocalContext> capture_context() noexcept {
+RONDO_ALWAYS_INLINE inline Ref<LocalContext> capture_context() noexcept {
   if (current_context == nullptr) [[likely]] {
     return {};
   }
@@ -56,7 +56,7 @@ class ContextScope : Pinned {
 template <class F>
 struct InContext {
   template <class... Args>
-  [[gnu::always_inline]] std::invoke_result_t<F&, Args...> operator()(Args&&... args) {
+  RONDO_ALWAYS_INLINE std::invoke_result_t<F&, Args...> operator()(Args&&... args) {
     const ContextScope scope(context);
     return std::invoke(function, std::forward<Args>(args)...);
   }
@@ -90,7 +90,7 @@ template <class F>
 // Calls store(function), with in_context() only if there is one: for callbacks that the loop itself calls, and that
 // cost nanoseconds or wait by the million.
 template <class F>
-[[gnu::always_inline]] inline auto store_with_context(F&& function, auto store) {
+RONDO_ALWAYS_INLINE inline auto store_with_context(F&& function, auto store) {
   if (current_context != nullptr) [[unlikely]] {
     return store_in_context(std::forward<F>(function), store);
   }
@@ -103,7 +103,7 @@ class ContextMicrotask : public Microtask {
   ContextMicrotask(Action how, Site where) : Microtask(how, where) {}  // NOLINT(*-member-init): see keep_context()
 
   // Once it is certain to be queued, and to act once.
-  [[gnu::always_inline]] void keep_context() noexcept {
+  RONDO_ALWAYS_INLINE void keep_context() noexcept {
     if (current_context == nullptr) [[likely]] {
       return;
     }

@@ -64,7 +64,7 @@ class LoopCore : public Activity, Pinned {
  public:
   // Runs one callback, then the ticks and microtasks that it left. It does nothing once the loop is ending.
   template <class F>
-  [[gnu::always_inline]] void dispatch(Site site, F&& callback) noexcept {
+  RONDO_ALWAYS_INLINE void dispatch(Site site, F&& callback) noexcept {
     if (is_ending()) [[unlikely]] {
       return;
     }
@@ -186,8 +186,7 @@ template <class Owned>
 
 // Calls release(owned) on the thread of `owner`. For destructors, which cannot throw wrong_thread.
 template <class Owned>
-[[gnu::always_inline]] inline void release_on_owner(LoopId owner, Owned owned,
-                                                    void (*release)(Owned) noexcept) noexcept {
+RONDO_ALWAYS_INLINE inline void release_on_owner(LoopId owner, Owned owned, void (*release)(Owned) noexcept) noexcept {
   if (owner == current_loop_id || owner == LoopId::none || is_of_this_thread(owner)) [[likely]] {
     return release(std::move(owned));
   }

@@ -127,13 +127,13 @@ struct alignas(cache_line) Observation {
 
 RONDO_SHARED Observation observation;
 
-[[gnu::always_inline]] inline void trace_sent(MessageId message) noexcept {
+RONDO_ALWAYS_INLINE inline void trace_sent(MessageId message) noexcept {
   if (observation.traces) [[unlikely]] {
     observation.observer->on_message_sent(message);
   }
 }
 
-[[gnu::always_inline]] inline void trace_received(MessageId message) noexcept {
+RONDO_ALWAYS_INLINE inline void trace_received(MessageId message) noexcept {
   if (observation.traces) [[unlikely]] {
     observation.observer->on_message_received(message);
   }

@@ -1,6 +1,7 @@
 // The way from a Promise to its state, for Rondo's own code.
 #pragma once
 
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/promise_state.hpp>
 #include <string_view>
 #include <utility>
@@ -27,7 +28,7 @@ struct PromiseAccess {
   }
   // Throws if the promise is empty or of another loop.
   template <class T>
-  [[gnu::always_inline]] static Consumer<T> unwrap(Promise<T> promise, std::string_view operation) {
+  RONDO_ALWAYS_INLINE static Consumer<T> unwrap(Promise<T> promise, std::string_view operation) {
     promise.checked(operation);
     return std::move(promise.state_);
   }

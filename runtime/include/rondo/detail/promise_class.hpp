@@ -4,6 +4,7 @@
 #include <concepts>
 #include <exception>
 #include <rondo/detail/coroutine.hpp>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/reactions.hpp>
 #include <rondo/detail/spawn.hpp>
 #include <rondo/error.hpp>
@@ -58,7 +59,7 @@ class Promise {
   Promise(Promise&&) noexcept = default;
   Promise& operator=(const Promise&) = default;
   Promise& operator=(Promise&&) noexcept = default;
-  [[gnu::always_inline]] ~Promise() = default;  // g++ takes a coroutine's clean-up for cold code
+  RONDO_ALWAYS_INLINE ~Promise() = default;  // g++ takes a coroutine's clean-up for cold code
 
   [[nodiscard]] bool valid() const noexcept { return static_cast<bool>(state_); }
 
@@ -132,7 +133,7 @@ class Promise {
 
   explicit Promise(detail::Consumer<T> state) noexcept : state_(std::move(state)) {}
 
-  [[gnu::always_inline]] detail::State<T>& checked(std::string_view operation) const {
+  RONDO_ALWAYS_INLINE detail::State<T>& checked(std::string_view operation) const {
     if (!state_) [[unlikely]] {
       detail::throw_empty(operation);
     }

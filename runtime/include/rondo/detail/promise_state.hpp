@@ -14,6 +14,7 @@
 #include <exception>
 #include <memory>
 #include <rondo/detail/allocator.hpp>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/loop_core.hpp>
 #include <rondo/detail/ref.hpp>
 #include <rondo/detail/type_parts.hpp>
@@ -112,7 +113,7 @@ class State : public PromiseCore {
 
   // `Node` is State or starts with it. What it adds must need no destructor by the time the state is freed.
   template <class Node = State, class... Args>
-  [[gnu::always_inline]] static Node* create(Args&&... args) {
+  RONDO_ALWAYS_INLINE static Node* create(Args&&... args) {
     constexpr bool over_aligned = alignof(Node) > block_alignment;
     constexpr std::size_t size = over_aligned ? SizeClass::limit + 1 : sizeof(Node);  // keeps it off the free lists
     void* block = over_aligned ? allocate(sizeof(Node), alignof(Node)) : allocate_block(size);
@@ -166,10 +167,10 @@ class State : public PromiseCore {
 
   // A consumer's reference.
   void retain() noexcept { references_ += one_consumer; }
-  [[gnu::always_inline]] void release() noexcept { drop(one_consumer); }
+  RONDO_ALWAYS_INLINE void release() noexcept { drop(one_consumer); }
 
   void retain_producer() noexcept { references_ += one_producer; }
-  [[gnu::always_inline]] void release_producer() noexcept {
+  RONDO_ALWAYS_INLINE void release_producer() noexcept {
     if (is_pending() && has_one_producer()) [[unlikely]] {
       reject_as_broken();
     }
@@ -178,12 +179,12 @@ class State : public PromiseCore {
   [[nodiscard]] bool has_one_producer() const noexcept { return references_ / one_producer == 1; }
 
  private:
-  [[gnu::always_inline]] void drop(std::uint64_t reference) noexcept {
+  RONDO_ALWAYS_INLINE void drop(std::uint64_t reference) noexcept {
     references_ -= reference;
     if (references_ == 0) free();
   }
 
-  [[gnu::always_inline]] void free() noexcept {
+  RONDO_ALWAYS_INLINE void free() noexcept {
     if (!is_fulfilled()) [[unlikely]] {
       return free_rejected();
     }
@@ -214,7 +215,7 @@ class Producer {
     std::swap(state_, other.state_);
     return *this;
   }
-  [[gnu::always_inline]] ~Producer() {
+  RONDO_ALWAYS_INLINE ~Producer() {
     if (state_ != nullptr) state_->release_producer();
   }
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <rondo/detail/failure_scope.hpp>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/resource.hpp>
 #include <rondo/detail/stop_watcher.hpp>
 #include <rondo/loop.hpp>
@@ -351,7 +352,7 @@ class CallGuard {
   CallGuard(std::unique_ptr<RemoteCall> call, Reply&& reply) noexcept
       : call_(std::move(call)), reply_(std::move(reply)) {}
   CallGuard(CallGuard&&) noexcept = default;
-  [[gnu::always_inline]] ~CallGuard() {
+  RONDO_ALWAYS_INLINE ~CallGuard() {
     if (!call_) return;
     if (!call_->has_outcome()) [[unlikely]] {
       call_->fail(reply_.unfinished());

@@ -7,6 +7,7 @@
 #include <optional>
 #include <rondo/detail/coroutine.hpp>
 #include <rondo/detail/failure_scope.hpp>
+#include <rondo/detail/linkage.hpp>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -115,7 +116,7 @@ class SharedCallable {
 // The result can be called any number of times with these arguments, and destroyed at any time that it is not being
 // called. It runs in its caller's context.
 template <class... Args, class F>
-[[gnu::always_inline]] inline decltype(auto) as_storable(F&& function) {
+RONDO_ALWAYS_INLINE inline decltype(auto) as_storable(F&& function) {
   if constexpr (ReturnsPromise<std::decay_t<F>, Args...>) {
     return SharedCallable<std::decay_t<F>>(std::in_place, std::forward<F>(function));
   } else {
@@ -145,7 +146,7 @@ void settle_by_calling(State<T>& target, F& function, Args... args) {
 
 // A promise that `settle` settles at once. What it throws is the rejection.
 template <class T, class Settle>
-[[gnu::always_inline]] inline Promise<T> settled_promise(std::string_view operation, Settle&& settle) {
+RONDO_ALWAYS_INLINE inline Promise<T> settled_promise(std::string_view operation, Settle&& settle) {
   require_loop(operation);
   const auto state = Producer<T>::adopt(State<T>::create());
   Promise<T> promise = PromiseAccess::adopt(&*state);

@@ -14,6 +14,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/promise.hpp>
 #include <rondo/sendable.hpp>
 #include <stop_token>
@@ -59,7 +60,7 @@ class ParallelLoop : public std::enable_shared_from_this<ParallelLoop>, Pinned {
   virtual Promise<void> process_one(const Chunk& chunk) = 0;
 
   // Calls visit(index in storage) for the chunk's positions, until it is cut off. Gives the position reached.
-  [[gnu::always_inline]] std::size_t walk(const Chunk& chunk, auto visit) const {
+  RONDO_ALWAYS_INLINE std::size_t walk(const Chunk& chunk, auto visit) const {
     constexpr std::size_t stride = 32;  // so that a look at the coarse clock is lost in the cheapest function's time
     const std::size_t end = chunk.end - chunk.first_in_storage;
     std::size_t index = chunk.begin - chunk.first_in_storage;

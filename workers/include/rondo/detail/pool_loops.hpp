@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/loop_inputs.hpp>
 #include <rondo/detail/loop_results.hpp>
 #include <rondo/detail/remote_call.hpp>
@@ -23,7 +24,7 @@ struct SharedCall {
 
   // `own` is the worker's copy of the function.
   template <class... Leading>
-  [[gnu::always_inline]] auto operator()(F& own, const std::stop_token& token, std::tuple<Leading...>& leading) const
+  RONDO_ALWAYS_INLINE auto operator()(F& own, const std::stop_token& token, std::tuple<Leading...>& leading) const
       -> RemoteReturn<F, Leading..., const Args...> {
     return std::apply(
         [&](Leading&... first) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <rondo/detail/linkage.hpp>
 #include <rondo/detail/port_core.hpp>
 #include <rondo/promise.hpp>
 #include <rondo/sendable.hpp>
@@ -22,7 +23,7 @@ class PortEnd final : public PortCore {
   ~PortEnd() override { stop_reading(); }
 
   template <class Message>
-  [[gnu::always_inline]] bool post(Message&& message) {
+  RONDO_ALWAYS_INLINE bool post(Message&& message) {
     if (is_closed()) return false;
     if (!senders_.empty()) [[unlikely]] {
       flush_senders();
@@ -73,7 +74,7 @@ class PortEnd final : public PortCore {
 
   // Whatever the capacity.
   template <class Message>
-  [[gnu::always_inline]] void push(Message&& message) {
+  RONDO_ALWAYS_INLINE void push(Message&& message) {
     require_free_to_leave(message);
     trace_sent(message_id(&outbox_, outbox_.pushed()));
     outbox_.push(std::forward<Message>(message));
@@ -150,7 +151,7 @@ class PortEnd final : public PortCore {
   };
 
   // The message leaves the queue even if moving it throws, so that it fails once and not for ever.
-  [[gnu::always_inline]] Receive take() {
+  RONDO_ALWAYS_INLINE Receive take() {
     struct Pop {
       ChannelQueue<Receive>& queue;
       ~Pop() { queue.pop_front(); }
