@@ -47,39 +47,49 @@ Promise<void> send_in_turn(Ref<PipeOutput<Out>> output, Promise<void> previous, 
   }
 }
 
+// Submits a job for each message. `latest` resolves once all their results have been sent.
+template <class Handle, class In, class Out, class F>
+Promise<void> feed_pipe(const Handle& pool, Site site, const Port<void, In>& input, const Ref<PipeOutput<Out>>& output,
+                        const F& function, Promise<void>& latest) {
+  const std::stop_token ended = output->stop.get_token();
+  latest = resolved();
+  std::vector window(std::clamp(PortAccess::core(input).capacity(), 2 * pool.workers(), 32 * pool.workers()), latest);
+  for (std::size_t count = 0;; ++count) {
+    Promise<void>& slot = window[count % window.size()];
+    co_await slot;
+    std::optional<Stored<In>> message = co_await input.receive(ended);
+    if (!message) break;
+    PoolClient::Admission admission = PoolClient::of(owner_of(pool)).admit();
+    while (admission == PoolClient::Admission::queue_full) {
+      co_await sleep_for(std::chrono::milliseconds(1), ended);
+      admission = PoolClient::of(owner_of(pool)).admit();
+    }
+    PoolClient& client = PoolClient::of(owner_of(pool));
+    if (admission == PoolClient::Admission::refused) std::rethrow_exception(client.failure_for(admission));
+    Promise<Out> job = client.submit(site, nullptr, ended, function, *std::move(message));
+    job.mark_handled();  // also if it fails before its turn
+    latest = slot = send_in_turn(output, latest, std::move(job));
+  }
+}
+
 // `pool` keeps the pool open.
 template <class Handle, class In, class Out, class F>
 Promise<void> run_pipe(Handle pool, Site site, Port<void, In> input, Ref<PipeOutput<Out>> output, F function,
                        std::stop_token token) {
-  const std::stop_token ended = output->stop.get_token();
-  std::vector<Promise<void>> window;
+  Promise<void> feeding;
   Promise<void> latest;
-  std::exception_ptr failure;
   StopWatcher watcher;
-  try {
-    watcher.watch(token, [&output] { output->end(cancellation_of("Pool::pipe")); });
-    output->port.on_close([stop = output->stop] { stop.request_stop(); });
-    latest = resolved();
-    window.resize(std::clamp(PortAccess::core(input).capacity(), 2 * pool.workers(), 32 * pool.workers()), latest);
-    for (std::size_t count = 0;; ++count) {
-      Promise<void>& slot = window[count % window.size()];
-      co_await slot;
-      std::optional<Stored<In>> message = co_await input.receive(ended);
-      if (!message) break;
-      PoolClient::Admission admission = PoolClient::of(owner_of(pool)).admit();
-      while (admission == PoolClient::Admission::queue_full) {
-        co_await sleep_for(std::chrono::milliseconds(1), ended);
-        admission = PoolClient::of(owner_of(pool)).admit();
-      }
-      PoolClient& client = PoolClient::of(owner_of(pool));
-      if (admission == PoolClient::Admission::refused) std::rethrow_exception(client.failure_for(admission));
-      Promise<Out> job = client.submit(site, nullptr, ended, function, *std::move(message));
-      job.mark_handled();  // also if it fails before its turn
-      latest = slot = send_in_turn(output, latest, std::move(job));
+  std::exception_ptr failure = [&]() -> std::exception_ptr {
+    try {
+      watcher.watch(token, [&output] { output->end(cancellation_of("Pool::pipe")); });
+      output->port.on_close([stop = output->stop] { stop.request_stop(); });
+      feeding = feed_pipe(pool, site, input, output, function, latest);
+      return nullptr;
+    } catch (...) {
+      return std::current_exception();
     }
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  }();
+  if (!failure) failure = (co_await std::move(feeding).settled()).error();
   input.close();
   if (latest.valid()) co_await latest;
   output->end(failure);
