@@ -10,6 +10,7 @@ test_packages=("${run_packages[@]}" libgtest-dev libboost1.81-dev libpq-dev curl
 browser_packages=(chromium=chromium chromium-sandbox) # without the last it does not start in a chroot, except as root
 bench_packages=(libbenchmark-dev libasio-dev libconcurrentqueue-dev libtbb-dev)
 clang_packages=(clang-22 lld-22 libclang-rt-22-dev llvm-22) # the last names the frames in a report
+lint_packages=(clang-22 lld-22 clang-format-22 clang-tidy-22 git=git shellcheck)
 
 say() { echo "rondo: $*" >&2; }
 
