@@ -31,8 +31,11 @@ class SelectionOf final : public Selection {
       if (index != Index) return take_from<Index + 1>(index);
     }
     static_cast<std::tuple_element_t<Index, std::tuple<Ends...>>&>(*arms[Index].port)
-        .hand_next([this](auto&& next) { resolver.resolve(Outcome(std::in_place_index<Index>, std::forward<decltype(next)>(next))); },
-                   [this](std::exception_ptr failure) { reject(std::move(failure)); });
+        .hand_next(
+            [this](auto&& next) {
+              resolver.resolve(Outcome(std::in_place_index<Index>, std::forward<decltype(next)>(next)));
+            },
+            [this](std::exception_ptr failure) { reject(std::move(failure)); });
   }
 
   void take(std::size_t index) override { take_from(index); }
