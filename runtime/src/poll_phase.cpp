@@ -82,7 +82,9 @@ void Loop::await_work() {
 
 bool Loop::is_worth_spinning() noexcept {
   const std::chrono::nanoseconds since_last_wait(last_clock_read_ - std::exchange(waiting_since_, last_clock_read_));
-  return std::exchange(heard_from_others_, false) && spin_policy_.should_spin(options.spin_interval, since_last_wait);
+  const bool has_heard = std::exchange(heard_from_others_, false);
+  if (last_clock_read_ < expects_work_until) return options.spin_interval.count() > 0;
+  return has_heard && spin_policy_.should_spin(options.spin_interval, since_last_wait);
 }
 
 // True if there is work now.
@@ -103,7 +105,7 @@ bool Loop::spin(std::int64_t wake_time) noexcept {
     if (last_clock_read_ - began >= patience) std::this_thread::yield();
     last_clock_read_ = real_now();
     // Also when a message has come meanwhile: a sleeper would have been woken for it sooner.
-    if (last_clock_read_ - began >= options.spin_interval.count()) {
+    if (last_clock_read_ - began >= options.spin_interval.count() && last_clock_read_ >= expects_work_until) {
       spin_policy_.wasted();
       return false;
     }

@@ -14,6 +14,8 @@ constexpr std::int64_t chunk_time = 100'000;
 constexpr std::int64_t least_stint = 1'000'000;    // before a runner makes way for other jobs
 constexpr std::int64_t loop_patience = 4'000'000;  // and for its worker's callbacks
 constexpr std::int64_t longest_stint = 25'000'000;
+// Such calls often come in a row, and waking a thread can cost as much as a short one.
+constexpr std::int64_t spin_around_a_call = 300'000;
 constexpr std::int64_t queued_coroutines_time = 2'000'000;
 
 }  // namespace
@@ -103,6 +105,7 @@ void ParallelLoop::run_chunks(std::int64_t submitted_at) try {
     if (now - began >= loop_patience && JobServer::is_wanted_by_the_loop()) break;
   }
   chunk_length_.store(length);
+  current_loop->expects_work_until = now + std::min(spin_around_a_call, 4 * (now - began));
 } catch (...) {
   fail(std::current_exception());
 }
@@ -136,6 +139,7 @@ class ParallelLoop::Driver : public Counted {
     // Work that is all here has been submitted, and so outlasts the pool's close.
     const bool is_whole = !read_block;
     bool has_begun = false;
+    current_loop->expects_work_until = exact_now() + spin_around_a_call;
     while (!loop_->token_.stop_requested()) {
       // The block after next would only take up memory.
       const bool reads = read_block && (unclaimed_blocks() < 2 || unclaimed_positions() < most_runners());
@@ -240,6 +244,7 @@ Promise<void> ParallelLoop::run(std::shared_ptr<ParallelLoop> loop, Pool pool, S
   const auto driver = make_ref<Driver>(loop, pool, site);
   if (const Result<void> driven = co_await driver->drive(read_block).settled(); !driven) loop->fail(driven.error());
   while (driver->has_runners()) co_await driver->a_runners_return();
+  current_loop->expects_work_until = 0;
   if (loop->is_complete_) co_return;
   add_to_trail(loop->failure_, {.kind = TrailEntry::Kind::remote_call, .site = site});
   std::rethrow_exception(loop->failure_);  // it is set before the stop, and never again

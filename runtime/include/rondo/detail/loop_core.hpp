@@ -112,6 +112,8 @@ class LoopCore : public Activity, Pinned {
   std::uint64_t births = 0;
 
   Slice slice;
+  // Until this time on the steady clock it spins rather than sleeps, unless its spin_interval is zero.
+  std::int64_t expects_work_until = 0;
   const PromiseCore* unfinished_main = nullptr;
 
   [[nodiscard]] bool has_queued_work() const noexcept {
