@@ -7,7 +7,7 @@ namespace rondo::detail {
 
 bool Slice::grant_more() noexcept {
   constexpr std::int64_t length = 250'000;
-  constexpr int steps_per_grant = 4;
+  constexpr int steps_per_grant = 6;
   constexpr int most_grants_between_exact_checks = 64;
 
   steps_left_ = 0;

@@ -27,7 +27,7 @@ void expect_a_few_in_each_turn(const std::function<void(SlowSteps&)>& queue_step
   SlowSteps steps;
   block_on([&] { queue_steps(steps); });
   EXPECT_EQ(steps.taken, slow_steps);
-  EXPECT_LE(steps.most, 4);
+  EXPECT_LE(steps.most, 6);
 }
 
 TEST(Fairness, AmongMessages) {

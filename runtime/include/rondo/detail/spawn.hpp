@@ -131,9 +131,6 @@ auto as_callback(F&& function) {
   return in_context(as_storable<Args...>(std::forward<F>(function)));
 }
 
-template <class F, class... Args>
-using CallbackFor = decltype(as_callback<Args...>(std::declval<F>()));
-
 // Settles `target` with what function(args...) gives. What that throws is thrown on, with `target` still pending.
 template <class T, class F, class... Args>
 void settle_by_calling(State<T>& target, F& function, Args... args) {

@@ -67,9 +67,9 @@ class PortEnd final : public PortCore {
 
   template <class F>
   void on_message(F&& function, Site site) {
-    set_listener(std::make_unique<Listener<CallbackFor<F, Receive>>>(
-                     *this, as_callback<Receive>(std::forward<F>(function)), site),
-                 site);
+    store_with_context(as_storable<Receive>(std::forward<F>(function)), [this, site]<class Kept>(Kept&& kept) {
+      set_listener(std::make_unique<Listener<std::decay_t<Kept>>>(*this, std::forward<Kept>(kept), site), site);
+    });
   }
 
   // Whatever the capacity.
