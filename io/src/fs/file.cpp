@@ -219,8 +219,8 @@ class OpenFile final : public detail::Resource {
         return detail::settled_promise<T>(operation, [&](auto& ready) { state->unread.take_into(ready, match); });
       }
     }
-    return start<RecordRead<T>>(file, operation.data(), token, site,
-                                std::move(record));  // NOLINT(*-stringview-data-usage)
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a whole literal
+    return start<RecordRead<T>>(file, operation.data(), token, site, std::move(record));
   }
 
  private:
