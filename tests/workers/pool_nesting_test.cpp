@@ -33,13 +33,15 @@ Promise<int> count_leaves(Pool pool, int leaves, Priority priority, bool leaves_
 }
 
 LOOP_TEST(PoolNesting, ForkJoinNeedsMemoryForItsDepthAndNotItsLeaves) {
+  // With several workers, the count depends on how long the system pauses one that holds a fork.
+  const Pool one({.workers = 1, .max_queue = 1, .max_jobs_per_worker = 1});
+  const Pool several({.workers = 3, .max_queue = 1, .max_jobs_per_worker = 1});
   for (const Priority priority : {Priority::normal, Priority::low}) {
-    // Workers share one stack of low forks, so the count would depend on how long the system pauses one of them.
-    const Pool pool({.workers = priority == Priority::low ? 1U : 3U, .max_queue = 1, .max_jobs_per_worker = 1});
     for (const bool leaves_sleep : {false, true}) {
       Unfinished::most = 0;
-      co_await expect_value(pool.run(count_leaves, pool, 10'000, priority, leaves_sleep), 10'000);
+      co_await expect_value(one.run(count_leaves, one, 10'000, priority, leaves_sleep), 10'000);
       EXPECT_LT(Unfinished::most, 2000);
+      co_await expect_value(several.run(count_leaves, several, 2000, priority, leaves_sleep), 2000);
     }
   }
 }
